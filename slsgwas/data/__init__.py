@@ -1,0 +1,1 @@
+"""Input files, packed genotypes and output files."""

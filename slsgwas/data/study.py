@@ -1,0 +1,47 @@
+"""A study in memory: samples, variants, genotypes, trait and covariates, all aligned."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import polars as pl
+
+from slsgwas.arrays import Floats, Ints
+from slsgwas.data.genotypes import Genotypes
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One value per sample. A binary trait is 1 for a case and 0 for a control."""
+
+    name: str
+    kind: Literal["binary", "quantitative"]
+    values: Floats
+
+
+@dataclass(frozen=True)
+class Study:
+    """The analysed samples and variants, in file order."""
+
+    genotypes: Genotypes
+    # FID, IID (text) and SEX (1 male, 2 female, 0 unknown).
+    samples: pl.DataFrame
+    # ID (unique), CHROM (text, normalised), POS, A1, A2 and KIND ("autosome", "X", "Y" or "MT").
+    variants: pl.DataFrame
+    # No value is missing. None where a command needs no trait and has none.
+    trait: Trait | None
+    # One Float64 or String column per covariate, before coding; no value is missing.
+    covariates: pl.DataFrame
+
+    def select(self, *, samples: Ints | None = None, variants: Ints | None = None) -> Self:
+        """The study restricted to rising row numbers. Genotypes are not copied."""
+        study = replace(self, genotypes=self.genotypes.select(samples=samples, variants=variants))
+        if variants is not None:
+            study = replace(study, variants=self.variants[variants])
+        if samples is not None:
+            study = replace(
+                study,
+                samples=self.samples[samples],
+                trait=self.trait and replace(self.trait, values=self.trait.values[samples]),
+                covariates=self.covariates[samples] if self.covariates.width else self.covariates,
+            )
+        return study

@@ -1,0 +1,1 @@
+"""Compiled loops, and the bridge to the vector primitives in csrc."""

@@ -1,0 +1,1 @@
+"""Penalties, paths, tuning and the saved model."""

@@ -1,0 +1,1 @@
+"""Threads, memory, progress and the record of a run."""

@@ -1,0 +1,1 @@
+"""The stages of an analysis. They do not import each other: `api` chains them."""
