@@ -1,0 +1,43 @@
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define NAME "avx2"
+#define PRIMITIVES avx2_primitives
+#define TARGET __attribute__((target("avx2,fma")))
+#define WIDTH 32
+#define ROWS 3
+#define TILE 2
+#include "vectors.h"
+
+typedef floats lookup;
+
+INLINE lookup make_lookup(const float *table, float factor) {
+    return _mm256_set_m128(_mm_loadu_ps(table), _mm_loadu_ps(table)) * factor;
+}
+INLINE floats first_field(const lookup *table, words32 codes) {
+    return _mm256_permutevar_ps(*table, (__m256i)codes);
+}
+INLINE floats second_field(const lookup *table, words32 codes) {
+    return first_field(table, codes >> 2);
+}
+INLINE bytes byte_values(uint32_t table, words32 codes) {
+    return (bytes)_mm256_shuffle_epi8(_mm256_set1_epi32(table), (__m256i)(codes & 0x03030303));
+}
+INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
+    const __m256i pairs = _mm256_maddubs_epi16((__m256i)values, (__m256i)signed_values);
+    return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+}
+INLINE words64 count_bits(words64 bits) {
+    const __m256i nibble = _mm256_set_m128i(_mm_set_epi64x(0x0403030203020201, 0x0302020102010100),
+                                            _mm_set_epi64x(0x0403030203020201, 0x0302020102010100));
+    const __m256i low = _mm256_shuffle_epi8(nibble, (__m256i)(bits & 0x0f0f0f0f0f0f0f0f));
+    const __m256i high = _mm256_shuffle_epi8(nibble, (__m256i)(bits >> 4 & 0x0f0f0f0f0f0f0f0f));
+    return (words64)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+}
+INLINE float sum_floats(floats values) {
+    const __m128 half = _mm256_castps256_ps128(values) + _mm256_extractf128_ps(values, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+}
+
+#include "loops.h"
+#endif

@@ -1,0 +1,38 @@
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define NAME "avx512"
+#define PRIMITIVES avx512_primitives
+#define TARGET __attribute__((target("avx512f,avx512bw,avx512dq,avx512vnni,avx512vpopcntdq,fma")))
+#define WIDTH 64
+#define ROWS 4
+#define TILE 6
+#include "vectors.h"
+
+/* A permute reads four bits, so two tables serve two fields with one shift. */
+typedef struct { floats low, high; } lookup;
+
+INLINE lookup make_lookup(const float *table, float factor) {
+    const __m512 low = _mm512_broadcast_f32x4(_mm_loadu_ps(table)) * factor;
+    const ints quarter = {0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3};
+    return (lookup){low, _mm512_permutexvar_ps((__m512i)quarter, low)};
+}
+INLINE floats first_field(const lookup *table, words32 codes) {
+    return _mm512_permutexvar_ps((__m512i)codes, table->low);
+}
+INLINE floats second_field(const lookup *table, words32 codes) {
+    return _mm512_permutexvar_ps((__m512i)codes, table->high);
+}
+INLINE bytes byte_values(uint32_t table, words32 codes) {
+    return (bytes)_mm512_shuffle_epi8(_mm512_set1_epi32(table), (__m512i)(codes & 0x03030303));
+}
+INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
+    /* GCC copies the accumulator around the intrinsic, which halves the speed. */
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(signed_values));
+    return sums;
+}
+INLINE words64 count_bits(words64 bits) { return (words64)_mm512_popcnt_epi64((__m512i)bits); }
+INLINE float sum_floats(floats values) { return _mm512_reduce_add_ps(values); }
+
+#include "loops.h"
+#endif

@@ -1,0 +1,247 @@
+/* The loops of primitives.h, shared by every variant. The including file gives the few
+ * operations that differ, and the tile sizes ROWS and TILE that suit its registers. */
+
+/* Samples handled at a time: the vectors stay in cache, and 32-bit sums stay accurate. */
+#define SEGMENT 4096
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+
+INLINE int64_t sum_ints(ints values) {
+    int32_t sum = 0;
+    for (int lane = 0; lane < LANES; lane++) sum += values[lane];
+    return sum;
+}
+
+INLINE int64_t sum_words(words64 values) {
+    uint64_t sum = 0;
+    for (int lane = 0; lane < HALF; lane++) sum += values[lane];
+    return (int64_t)sum;
+}
+
+INLINE doubles widen(const float *values) {
+    return __builtin_convertvector(AT(half_floats, values), doubles);
+}
+
+TARGET static void packed_dots(const uintptr_t *rows, const float *tables, int64_t count,
+                               const float *vector, int64_t length, double *out) {
+    memset(out, 0, count * sizeof *out);
+    for (int64_t start = 0; start < length; start += SEGMENT)
+        for (int64_t first = 0; first < count; first += ROWS) {
+            uintptr_t row[ROWS];
+            lookup table[ROWS];
+            floats even[ROWS] = {0}, odd[ROWS] = {0};
+            UNROLL for (int r = 0; r < ROWS; r++) {
+                const int64_t j = MIN(first + r, count - 1);
+                row[r] = rows[j];
+                table[r] = make_lookup(tables + 4 * j, 1);
+            }
+            for (int64_t i = start; i < MIN(start + SEGMENT, length); i += CHUNK)
+                for (int word = 0; word < 16; word += LANES) {
+                    words32 codes[ROWS];
+                    UNROLL for (int r = 0; r < ROWS; r++)
+                        codes[r] = AT(words32, row[r] + i / 4 + 4 * word);
+                    for (const float *at = vector + i + word; at < vector + i + CHUNK; at += 32)
+                        UNROLL for (int r = 0; r < ROWS; r++) {
+                            even[r] += first_field(&table[r], codes[r]) * AT(floats, at);
+                            odd[r] += second_field(&table[r], codes[r]) * AT(floats, at + 16);
+                            codes[r] >>= 4;
+                        }
+                }
+            UNROLL for (int r = 0; r < ROWS; r++)
+                if (first + r < count) out[first + r] += sum_floats(even[r] + odd[r]);
+        }
+}
+
+TARGET static void packed_add(const uintptr_t *rows, const float *tables, int64_t count,
+                              const double *factors, int64_t length, float *vector) {
+    enum { GROUP = 16, FIELDS = WIDTH == 64 ? 16 : 8 };
+    for (int64_t next = 0; next < count;) {
+        uintptr_t row[GROUP];
+        lookup table[GROUP];
+        int size = 0;
+        for (; next < count && size < GROUP; next++)
+            if (factors[next] != 0) {
+                row[size] = rows[next];
+                table[size++] = make_lookup(tables + 4 * next, (float)factors[next]);
+            }
+        for (int64_t i = 0; size && i < length; i += CHUNK)
+            for (int word = 0; word < 16; word += LANES)
+                UNROLL for (int field = 0; field < 16; field += FIELDS) {
+                    float *at = vector + i + 16 * field + word;
+                    floats sums[FIELDS];
+                    UNROLL for (int f = 0; f < FIELDS; f++) sums[f] = AT(floats, at + 16 * f);
+                    for (int r = 0; r < size; r++) {
+                        const words32 codes = AT(words32, row[r] + i / 4 + 4 * word);
+                        UNROLL for (int f = 0; f < FIELDS; f += 2) {
+                            sums[f] += first_field(&table[r], codes >> 2 * (field + f));
+                            sums[f + 1] += second_field(&table[r], codes >> 2 * (field + f));
+                        }
+                    }
+                    UNROLL for (int f = 0; f < FIELDS; f++) AT(floats, at + 16 * f) = sums[f];
+                }
+    }
+}
+
+TARGET static void dense_dots(const uintptr_t *rows, const float *tables, int64_t count,
+                              const float *vector, int64_t length, double *out) {
+    (void)tables;
+    memset(out, 0, count * sizeof *out);
+    for (int64_t start = 0; start < length; start += SEGMENT)
+        for (int64_t j = 0; j < count; j++) {
+            const float *row = (const float *)rows[j];
+            floats sums[4] = {0};
+            for (int64_t i = start; i < MIN(start + SEGMENT, length); i += 4 * LANES)
+                UNROLL for (int k = 0; k < 4; k++)
+                    sums[k] += AT(floats, row + i + k * LANES) * AT(floats, vector + i + k * LANES);
+            out[j] += sum_floats((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        }
+}
+
+TARGET static void axpy(float factor, const float *x, float *y, int64_t length) {
+    for (int64_t i = 0; i < length; i += LANES) AT(floats, y + i) += factor * AT(floats, x + i);
+}
+
+TARGET static void dense_add(const uintptr_t *rows, const float *tables, int64_t count,
+                             const double *factors, int64_t length, float *vector) {
+    (void)tables;
+    for (int64_t j = 0; j < count; j++)
+        if (factors[j] != 0) axpy((float)factors[j], (const float *)rows[j], vector, length);
+}
+
+/* Four decoded rows against `tile` vectors. */
+INLINE void byte_tile(uint8_t values[4][SEGMENT], int64_t n_rows, int64_t span, const int tile,
+                      const int8_t *vectors, int64_t length, int64_t *out, int64_t n_vectors) {
+    ints sums[4][TILE] = {0};
+    for (int64_t i = 0; i < span; i += WIDTH)
+        UNROLL for (int v = 0; v < tile; v++)
+            UNROLL for (int r = 0; r < 4; r++)
+                sums[r][v] = add_products(sums[r][v], AT(bytes, values[r] + i),
+                                          AT(bytes, vectors + v * length + i));
+    UNROLL for (int r = 0; r < 4; r++)
+        UNROLL for (int v = 0; v < tile; v++)
+            if (r < n_rows) out[r * n_vectors + v] += sum_ints(sums[r][v]);
+}
+
+TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                             const int8_t *vectors, int64_t n_vectors, int64_t length,
+                             int64_t *out) {
+    _Alignas(64) uint8_t values[4][SEGMENT];
+    memset(out, 0, count * n_vectors * sizeof *out);
+    for (int64_t start = 0; start < length; start += SEGMENT)
+        for (int64_t first = 0; first < count; first += 4) {
+            const int64_t span = MIN(SEGMENT, length - start);
+            for (int r = 0; r < 4; r++) {
+                const int64_t j = MIN(first + r, count - 1);
+                const uintptr_t row = rows[j] + start / 4, ahead = rows[MIN(j + 8, count - 1)];
+                uint32_t table;
+                memcpy(&table, tables + 4 * j, 4);
+                for (int64_t i = 0; i < span; i += CHUNK) {
+                    __builtin_prefetch((const void *)(ahead + (start + i) / 4));
+                    UNROLL for (int byte = 0; byte < 64; byte += WIDTH) {
+                        const words32 codes = AT(words32, row + i / 4 + byte);
+                        UNROLL for (int f = 0; f < 4; f++)
+                            AT(bytes, values[r] + i + 64 * f + byte) =
+                                byte_values(table, codes >> 2 * f);
+                    }
+                }
+            }
+            int64_t v = 0;
+#define TILES_OF(tile)                                                                     \
+    for (; v + (tile) <= n_vectors; v += (tile))                                           \
+        byte_tile(values, count - first, span, tile, vectors + v * length + start, length, \
+                  out + first * n_vectors + v, n_vectors);
+            TILES_OF(TILE) TILES_OF(2) TILES_OF(1)
+        }
+}
+
+INLINE doubles where(longs condition, doubles yes, doubles no) {
+    return (doubles)((condition & (longs)yes) | (~condition & (longs)no));
+}
+
+/* exp(x) for x <= 0, to 1e-12 of its value. It stops falling at exp(-60), which keeps
+ * single-precision residuals clear of slow subnormal numbers. */
+INLINE doubles falling_exp(doubles x) {
+    const doubles zero = {0};
+    x = where(x < -60, zero - 60, x);
+    const doubles rounded = x * 1.4426950408889634 + 0x1.8p52;
+    const doubles t = x - (rounded - 0x1.8p52) * 0.6931471805599453, t2 = t * t, t4 = t2 * t2;
+    const doubles low = (1 + t) + t2 * (1. / 2 + t * (1. / 6));
+    const doubles middle = (1. / 24 + t * (1. / 120)) + t2 * (1. / 720 + t * (1. / 5040));
+    const doubles high = (1. / 40320 + t * (1. / 362880)) + t2 * (1. / 3628800);
+    return (doubles)((words64)(low + t4 * (middle + t4 * high)) + ((words64)rounded << 52));
+}
+
+TARGET static double logistic(const double *eta, const float *step, const float *sign,
+                              int64_t length, double *moved, float *residual) {
+    const doubles zero = {0};
+    double loss = 0;
+    /* Factors lie between 1 and 2, so one logarithm serves hundreds of them. */
+    for (int64_t start = 0; start < length; start += 2 * CHUNK) {
+        doubles product = zero + 1, excess = zero;
+        for (int64_t i = start; i < MIN(start + 2 * CHUNK, length); i += HALF) {
+            const doubles s = widen(sign + i), at = AT(doubles, eta + i) + widen(step + i);
+            const doubles margin = s * at;
+            const longs wrong = margin < 0;
+            const doubles odds = falling_exp(where(wrong, margin, -margin));
+            AT(doubles, moved + i) = at;
+            AT(half_floats, residual + i) =
+                __builtin_convertvector(s * where(wrong, zero + 1, odds), half_floats) /
+                __builtin_convertvector(1 + odds, half_floats);
+            product *= 1 + s * s * odds;
+            excess -= where(wrong, margin, zero);
+        }
+        double whole = 1;
+        for (int lane = 0; lane < HALF; lane++) {
+            whole *= product[lane];
+            loss += excess[lane];
+        }
+        loss += log(whole);
+    }
+    return loss;
+}
+
+TARGET static void count_codes(const uint8_t *row, const uint8_t *mask, int64_t length,
+                               int64_t *out) {
+    words64 low = {0}, high = {0}, both = {0};
+    for (int64_t i = 0; i < length / 4; i += WIDTH) {
+        const words64 codes = AT(words64, row + i), kept = AT(words64, mask + i);
+        low += count_bits(codes & kept);
+        high += count_bits(codes >> 1 & kept);
+        both += count_bits(codes & codes >> 1 & kept);
+    }
+    out[0] = sum_words(low);
+    out[1] = sum_words(high);
+    out[2] = sum_words(both);
+}
+
+#define PLANE(snp, plane) AT(words64, (snp) + (plane) * words + i)
+
+TARGET static void plane_dots(const uint64_t *a, const uint64_t *others, int64_t count,
+                              int64_t words, int64_t *out) {
+    for (int64_t k = 0; k < count; k++) {
+        const uint64_t *b = others + 3 * words * k;
+        words64 nonzero = {0}, negative = {0};
+        for (int64_t i = 0; i < words; i += HALF) {
+            const words64 both = PLANE(a, 0) & PLANE(b, 0);
+            nonzero += count_bits(both);
+            negative += count_bits(both & (PLANE(a, 1) ^ PLANE(b, 1)));
+        }
+        out[k] = sum_words(nonzero - negative - negative);
+    }
+}
+
+TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t words, int64_t *out) {
+    words64 sums[5] = {0};
+    for (int64_t i = 0; i < words; i += HALF) {
+        UNROLL for (int plane = 0; plane < 2; plane++) {
+            sums[plane] += count_bits(PLANE(a, plane) & PLANE(b, 2));
+            sums[2 + plane] += count_bits(PLANE(b, plane) & PLANE(a, 2));
+        }
+        sums[4] += count_bits(PLANE(a, 2) & PLANE(b, 2));
+    }
+    UNROLL for (int k = 0; k < 5; k++) out[k] = sum_words(sums[k]);
+}
+
+const primitives PRIMITIVES = {
+    NAME, packed_dots, dense_dots, packed_add,  dense_add,  axpy,
+    byte_dots, logistic, count_codes, plane_dots, plane_gaps,
+};

@@ -1,0 +1,55 @@
+/* The compiler's generic vectors, which become SSE2, NEON or scalar code. */
+#define NAME "portable"
+#define PRIMITIVES portable_primitives
+#define TARGET
+#define WIDTH 16
+#define ROWS 1
+#define TILE 2
+#include "vectors.h"
+
+VECTOR(int16_t, shorts, WIDTH);
+VECTOR(uint16_t, words16, WIDTH);
+
+/* A value's bits as base ^ (low & by_low) ^ (high & by_high) ^ (low & high & by_both). */
+typedef struct { words32 base, by_low, by_high, by_both; } lookup;
+
+INLINE lookup split_values(uint32_t v0, uint32_t v1, uint32_t v2, uint32_t v3) {
+    const words32 zero = {0};
+    return (lookup){zero + v0, zero + (v0 ^ v1), zero + (v0 ^ v2), zero + (v0 ^ v1 ^ v2 ^ v3)};
+}
+INLINE words32 choose(const lookup *table, words32 low, words32 high) {
+    return table->base ^ (low & table->by_low) ^ (high & (table->by_high ^ (low & table->by_both)));
+}
+INLINE lookup make_lookup(const float *table, float factor) {
+    const words32 bits = (words32)(AT(floats, table) * factor);
+    return split_values(bits[0], bits[1], bits[2], bits[3]);
+}
+INLINE words32 spread_bit(words32 codes, int bit) { return (words32)((ints)(codes << (31 - bit)) >> 31); }
+INLINE floats first_field(const lookup *table, words32 codes) {
+    return (floats)choose(table, spread_bit(codes, 0), spread_bit(codes, 1));
+}
+INLINE floats second_field(const lookup *table, words32 codes) {
+    return (floats)choose(table, spread_bit(codes, 2), spread_bit(codes, 3));
+}
+INLINE bytes byte_values(uint32_t table, words32 codes) {
+    const uint32_t each = 0x01010101;
+    const lookup values = split_values(each * (table & 255), each * (table >> 8 & 255),
+                                       each * (table >> 16 & 255), each * (table >> 24));
+    return (bytes)choose(&values, (words32)(((bytes)codes & 1) == 1), (words32)(((bytes)codes & 2) == 2));
+}
+INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
+    const words16 a = (words16)values, b = (words16)signed_values;
+    const shorts pairs = (shorts)(a & 255) * ((shorts)(b << 8) >> 8) + (shorts)(a >> 8) * ((shorts)b >> 8);
+    return sums + ((ints)((words32)pairs << 16) >> 16) + ((ints)pairs >> 16);
+}
+INLINE words64 count_bits(words64 bits) {
+    bits -= bits >> 1 & 0x5555555555555555;
+    bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+    bits = (bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f;
+    bits += bits >> 8;
+    bits += bits >> 16;
+    return (bits + (bits >> 32)) & 127;
+}
+INLINE float sum_floats(floats values) { return (values[0] + values[2]) + (values[1] + values[3]); }
+
+#include "loops.h"

@@ -1,0 +1,52 @@
+/* Vector primitives, in one table of functions per instruction set.
+ *
+ * A packed row holds two bits per sample, in PLINK's codes, and is read in whole chunks of
+ * 64 bytes. Every `length` counts samples and is a multiple of CHUNK. Rows are passed by
+ * address, so a subset of SNPs needs no copy. A row's result never depends on which other
+ * rows or vectors share the call.
+ */
+#ifndef SLSGWAS_PRIMITIVES_H
+#define SLSGWAS_PRIMITIVES_H
+
+#include <stdint.h>
+
+#define CHUNK 256
+
+/* In a packed row, field f of 32-bit word w of a chunk meets entry 16 f + w of the vector's
+ * chunk, and `tables` gives each row's four values. A dense row holds floats, with no table. */
+typedef void (*dots_fn)(const uintptr_t *rows, const float *tables, int64_t count,
+                        const float *vector, int64_t length, double *out);
+typedef void (*add_fn)(const uintptr_t *rows, const float *tables, int64_t count,
+                       const double *factors, int64_t length, float *vector);
+
+typedef struct {
+    const char *name;
+    /* out[j] = row j . vector */
+    dots_fn packed_dots, dense_dots;
+    /* vector += sum of factors[j] * row j */
+    add_fn packed_add, dense_add;
+    /* y += factor * x, for any multiple of 16 entries */
+    void (*axpy)(float factor, const float *x, float *y, int64_t length);
+    /* out[j][v] = row j . vector v, in exact integers. Tables hold four values up to 128.
+     * Field f of byte b of a chunk meets entry 64 f + b. */
+    void (*byte_dots)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                      const int8_t *vectors, int64_t n_vectors, int64_t length, int64_t *out);
+    /* Sets moved = eta + step and residual = y - risk, and returns the logistic loss.
+     * `sign` is 1 for a case, -1 for a control and 0 for a sample that does not count. */
+    double (*logistic)(const double *eta, const float *step, const float *sign, int64_t length,
+                       double *moved, float *residual);
+    /* Among the samples whose low bit is set in `mask`: low bits, high bits and both. */
+    void (*count_codes)(const uint8_t *row, const uint8_t *mask, int64_t length, int64_t *out);
+    /* A SNP's planes are three bit sets of `words` words each, a multiple of 8: homozygous,
+     * homozygous for A2, and missing. With doses 1, 0, -1 and 0 for a missing call,
+     * out[k] = a . (SNP k of `others`). */
+    void (*plane_dots)(const uint64_t *a, const uint64_t *others, int64_t count, int64_t words,
+                       int64_t *out);
+    /* Overlaps of a's first two planes with b's missing calls, the converse, and missing in both. */
+    void (*plane_gaps)(const uint64_t *a, const uint64_t *b, int64_t words, int64_t *out);
+} primitives;
+
+/* The variants that this processor runs, slowest first; NULL past the last. */
+const primitives *supported_primitives(int index);
+
+#endif

@@ -1,0 +1,104 @@
+"""Loops over packed genotype rows, which are given by address."""
+
+import numpy as np
+
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
+from libc.string cimport memcpy
+
+from slsgwas.kernels.primitives cimport simd
+
+
+def count_genotypes(const uintptr_t[::1] rows, const uint8_t[::1] mask, int64_t n_samples,
+                    int32_t[:, ::1] out):
+    """Count 0, 1 and 2 copies of A1 and missing calls among the mask's `n_samples`."""
+    cdef int64_t j, low, high, both
+    cdef int64_t bits[3]
+    with nogil:
+        for j in range(rows.shape[0]):
+            simd().count_codes(<const uint8_t *>rows[j], &mask[0], 4 * mask.shape[0], bits)
+            low, high, both = bits[0], bits[1], bits[2]
+            out[j, 0] = both
+            out[j, 1] = high - both
+            out[j, 2] = n_samples - low - high + both
+            out[j, 3] = low - both
+
+
+def count_by_sample(const uintptr_t[::1] rows, int64_t row_bytes, int code):
+    """For each sample of the file, how many of the rows hold this code."""
+    result = np.zeros(4 * row_bytes + 32, np.int32)
+    cdef int32_t[::1] out = result
+    cdef int64_t words = (row_bytes + 7) // 8, j, word, field, byte
+    cdef uint64_t[:, ::1] tally = np.zeros((4, words), np.uint64)  # eight counters a word
+    cdef uint64_t codes, other = <uint64_t>0x5555555555555555 * (3 - code)
+    with nogil:
+        for j in range(rows.shape[0]):
+            for word in range(words):
+                memcpy(&codes, <const uint8_t *>rows[j] + 8 * word, 8)
+                codes ^= other
+                codes &= codes >> 1
+                for field in range(4):
+                    tally[field, word] += codes >> 2 * field & 0x0101010101010101ULL
+            if j % 255 == 254 or j == rows.shape[0] - 1:
+                for word in range(words):
+                    for field in range(4):
+                        for byte in range(8):
+                            out[32 * word + 4 * byte + field] += tally[field, word] >> 8 * byte & 255
+                        tally[field, word] = 0
+    return result[: 4 * row_bytes]
+
+
+def copy_rows(const uintptr_t[::1] rows, uint8_t[:, ::1] out):
+    """Copy the start of each row."""
+    cdef int64_t j
+    with nogil:
+        for j in range(rows.shape[0]):
+            memcpy(&out[j, 0], <const void *>rows[j], out.shape[1])
+
+
+def gather(const uintptr_t[::1] rows, int64_t row_bytes, const int32_t[::1] samples,
+           uint8_t[:, ::1] out):
+    """Repack each row so that its field i holds the file's sample `samples[i]`."""
+    assert samples.shape[0] == 4 * out.shape[1]
+    # Four rows go through at once, one in each byte of a word.
+    cdef uint32_t[::1] buffer = np.empty(4 * row_bytes, np.uint32)
+    cdef uint32_t *codes = &buffer[0]
+    cdef const int32_t *source
+    cdef const uint8_t *row[4]
+    cdef uint8_t *target[4]
+    cdef int64_t group, byte, r, last = rows.shape[0] - 1
+    cdef uint32_t word
+    with nogil:
+        for group in range((rows.shape[0] + 3) // 4):
+            for r in range(4):
+                row[r] = <const uint8_t *>rows[min(4 * group + r, last)]
+                target[r] = &out[min(4 * group + r, last), 0]
+            for byte in range(row_bytes):
+                word = (row[0][byte] | row[1][byte] << 8 | row[2][byte] << 16
+                        | <uint32_t>row[3][byte] << 24)
+                for r in range(4):
+                    codes[4 * byte + r] = word >> 2 * r & 0x03030303
+            for byte in range(out.shape[1]):
+                source = &samples[4 * byte]
+                word = (codes[source[0]] | codes[source[1]] << 2 | codes[source[2]] << 4
+                        | codes[source[3]] << 6)
+                for r in range(4):
+                    target[r][byte] = word >> 8 * r & 255
+
+
+def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
+         const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
+         float[:, :] out):
+    """out[v, j] = scales[j] * (tables[j][row j] - 64 - centres[j]) . vectors[v]"""
+    cdef int64_t n_vectors = vectors.shape[0], block, first, count, j, v
+    cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
+    with nogil:
+        for block in range((rows.shape[0] + 63) // 64):
+            first = 64 * block
+            count = min(64, rows.shape[0] - first)
+            simd().byte_dots(&rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors,
+                             vectors.shape[1], &sums[0, 0])
+            for v in range(n_vectors):
+                for j in range(count):
+                    out[v, first + j] = scales[first + j] * (
+                        sums[j, v] - 64 * totals[v] - centres[first + j] * totals[v]
+                    )

@@ -1,0 +1,40 @@
+from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t, uintptr_t
+
+
+cdef extern from "primitives.h" nogil:
+    enum: CHUNK
+
+    ctypedef void (*dots_fn)(
+        const uintptr_t *, const float *, int64_t, const float *, int64_t, double *
+    ) noexcept
+    ctypedef void (*add_fn)(
+        const uintptr_t *, const float *, int64_t, const double *, int64_t, float *
+    ) noexcept
+
+    ctypedef struct primitives:
+        const char *name
+        dots_fn packed_dots, dense_dots
+        add_fn packed_add, dense_add
+        void (*axpy)(float, const float *, float *, int64_t) noexcept
+        void (*byte_dots)(
+            const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
+        ) noexcept
+        double (*logistic)(
+            const double *, const float *, const float *, int64_t, double *, float *
+        ) noexcept
+        void (*count_codes)(const uint8_t *, const uint8_t *, int64_t, int64_t *) noexcept
+        void (*plane_dots)(const uint64_t *, const uint64_t *, int64_t, int64_t, int64_t *) noexcept
+        void (*plane_gaps)(const uint64_t *, const uint64_t *, int64_t, int64_t *) noexcept
+
+
+cdef const primitives *simd() noexcept nogil
+
+
+cdef class Columns:
+    cdef readonly const uintptr_t[::1] addresses
+    cdef readonly const float[:, ::1] tables
+    cdef readonly int64_t count, length
+    cdef readonly bint packed
+    cdef object owner
+    cdef void dots(self, int64_t first, int64_t count, const float *vector, double *out) noexcept nogil
+    cdef void add(self, int64_t first, int64_t count, const double *factors, float *vector) noexcept nogil
