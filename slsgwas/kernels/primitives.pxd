@@ -6,25 +6,25 @@ cdef extern from "primitives.h" nogil:
 
     ctypedef void (*dots_fn)(
         const uintptr_t *, const float *, int64_t, const float *, int64_t, double *
-    ) noexcept
+    ) noexcept nogil
     ctypedef void (*add_fn)(
         const uintptr_t *, const float *, int64_t, const double *, int64_t, float *
-    ) noexcept
+    ) noexcept nogil
 
     ctypedef struct primitives:
         const char *name
         dots_fn packed_dots, dense_dots
         add_fn packed_add, dense_add
-        void (*axpy)(float, const float *, float *, int64_t) noexcept
+        void (*axpy)(float, const float *, float *, int64_t) noexcept nogil
         void (*byte_dots)(
             const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
-        ) noexcept
+        ) noexcept nogil
         double (*logistic)(
             const double *, const float *, const float *, int64_t, double *, float *
-        ) noexcept
-        void (*count_codes)(const uint8_t *, const uint8_t *, int64_t, int64_t *) noexcept
-        void (*plane_dots)(const uint64_t *, const uint64_t *, int64_t, int64_t, int64_t *) noexcept
-        void (*plane_gaps)(const uint64_t *, const uint64_t *, int64_t, int64_t *) noexcept
+        ) noexcept nogil
+        void (*count_codes)(const uint8_t *, const uint8_t *, int64_t, int64_t *) noexcept nogil
+        void (*plane_dots)(const uint64_t *, const uint64_t *, int64_t, int64_t, int64_t *) noexcept nogil
+        void (*plane_gaps)(const uint64_t *, const uint64_t *, int64_t, int64_t *) noexcept nogil
 
 
 cdef const primitives *simd() noexcept nogil
