@@ -1,0 +1,54 @@
+"""Lists of samples (--keep, --remove) and of variant IDs (--extract, --exclude)."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Bools
+from slsgwas.data.layout import find_layout
+from slsgwas.data.numbers import mostly_numbers
+from slsgwas.data.sample_ids import id_columns, known_names, match_rows, starts_with_header
+from slsgwas.data.text import read_bytes, split_rows, split_table
+from slsgwas.runtime.context import Context
+
+VARIANT_ID_NAMES = ("ID", "SNP", "RSID", "SNP_ID", "SNPID", "VARIANT_ID", "MARKERID")
+
+
+def read_sample_list(
+    path: Path, samples: pl.DataFrame, context: Context, id_column: str | None = None
+) -> Bools:
+    """Which samples a list names. Without a header, a line is an IID, or starts FID IID."""
+    data, known = read_bytes(path), known_names(id_column)
+    layout = find_layout(data, known)
+    rows = split_rows(data, layout, 1, path)
+    # The first line of a list may be an ungenotyped sample, so it takes words above numbers
+    # to show a header.
+    numeric = layout.width > 1 and any(
+        mostly_numbers(cells) for cells in rows.drop("LINE") if cells.count() > 2
+    )
+    if layout.named or (numeric and starts_with_header(data, layout, samples, path)):
+        rows = split_table(data, layout, known, path)
+        ids = id_columns(rows, samples, id_column, path)
+    else:
+        ids = ["0", "1"] if layout.width > 1 else ["0"]
+    listed = np.zeros(samples.height, dtype=bool)
+    if rows.height:
+        listed[match_rows(rows, ids, samples, path, context).drop_nulls().to_numpy()] = True
+    else:
+        context.note(f"{path} lists no samples.")
+    return listed
+
+
+def read_id_list(path: Path) -> list[str]:
+    """The IDs in a table's ID column or, as in PLINK, every word of a file without a header."""
+    data = read_bytes(path)
+    layout = find_layout(data, VARIANT_ID_NAMES)
+    if layout.named:
+        rows = split_table(data, layout, VARIANT_ID_NAMES, path)
+        ids = rows[next(name for name in VARIANT_ID_NAMES if name in rows.columns)]
+        return ids.drop_nulls().unique(maintain_order=True).to_list()
+    # Commas and semicolons occur inside IDs (rs1;rs2), so they divide only when they are usual.
+    text = data.decode().replace(layout.separator if layout.separator in ",;" else " ", " ")
+    words = (word.strip('",;') for word in text.split())
+    return list(dict.fromkeys(word for word in words if word))

@@ -1,0 +1,66 @@
+"""Numbers and missing values as tables spell them."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Floats, Ints
+from slsgwas.errors import InputError
+
+MISSING = ["", ".", "NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NAN", "NULL", "#NULL!", "MISSING"]
+# Missing among numbers, but a category among words: smoking "none", antigen "-".
+NO_NUMBER = ["-", "--", "–", "—", "?", "NONE", "UNKNOWN"]
+NUMBER = r"^[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?$"
+
+
+def null_missing(cells: pl.Series, spellings: list[str] = MISSING) -> pl.Series:
+    """The cells, with null for each spelling of a missing value in any letter case."""
+    present = ~cells.str.to_uppercase().is_in(spellings)
+    return pl.select(pl.when(present).then(cells)).to_series()
+
+
+def mostly_numbers(cells: pl.Series) -> bool:
+    """Whether a column is numeric, so that a word in it is a mistake and not a category."""
+    values = null_missing(cells, [*MISSING, *NO_NUMBER, "-9"]).drop_nulls()
+    return 2 * values.str.contains(NUMBER).sum() >= len(values)
+
+
+def parse_numbers(name: str, cells: pl.Series, lines: Ints | pl.Series, path: Path) -> Floats:
+    """A column as finite float64, NaN where missing. Any other cell is an error naming its line."""
+
+    def refuse(odd: pl.Series, cause: str) -> None:
+        if odd.any():
+            row = odd.arg_true()[0]
+            raise InputError(f"{path}, line {lines[row]}: {name} is {cells[row]!r}, {cause}.")
+
+    values = cells.cast(pl.Float64, strict=False)
+    if values.null_count() > cells.null_count():
+        text = null_missing(cells, MISSING + NO_NUMBER).str.replace("−", "-")
+        values = text.str.replace(",", ".").cast(pl.Float64, strict=False)
+        refuse(
+            values.is_null() & text.is_not_null(),
+            "which is not a plain number. Correct it, or write NA if it is missing",
+        )
+        commas = text.str.contains(",")
+        thousands = text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")
+        if text.str.contains(".", literal=True).any() or not (commas & ~thousands).any():
+            refuse(
+                commas,
+                "where the comma could mark decimals or thousands. "
+                "Write the column with decimal points and no thousands separators",
+            )
+    refuse(values.is_infinite(), "which is not finite. Write NA if it is missing")
+    return values.to_numpy(writable=True)
+
+
+def parse_measurements(name: str, cells: pl.Series, lines: Ints, path: Path) -> Floats:
+    """As `parse_numbers`, with PLINK's -9 missing too."""
+    values = parse_numbers(name, cells, lines, path)
+    coded = values == -9
+    if coded.any() and (values == -8).any() and (values == -10).any():
+        raise InputError(
+            f"{path}, line {lines[coded].min()}: -9 means missing, but {name} also holds -8 and "
+            "-10. Write NA where it is missing, and -9.000001 where it is a value."
+        )
+    return np.where(coded, np.nan, values)
