@@ -1,0 +1,7 @@
+"""`python -m slsgwas`."""
+
+import sys
+
+from slsgwas.cli.main import main
+
+sys.exit(main())

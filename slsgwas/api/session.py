@@ -1,0 +1,95 @@
+"""The frame around every command: its budget, its outputs and its record."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from slsgwas import __version__
+from slsgwas.data.output import Outputs
+from slsgwas.kernels.primitives import variant
+from slsgwas.runtime import budget, record
+from slsgwas.runtime.context import Context, Observer
+from slsgwas.runtime.executor import Threads
+from slsgwas.settings import File, Filters, Inputs, Run
+from slsgwas.steps.load import check_trait, load
+from slsgwas.steps.qc import QualityControl, quality_control
+
+
+@dataclass(frozen=True)
+class Session:
+    """What a command works with."""
+
+    context: Context
+    outputs: Outputs
+    # PREFIX.run.json. A command adds its own top-level keys.
+    record: dict[str, Any]
+
+    def load_and_filter(
+        self, inputs: Inputs, filters: Filters, *, need_trait: bool = False
+    ) -> QualityControl:
+        """Read and check the inputs, then apply QC. The result's `study` is what passed."""
+        with self.context.stage("load"):
+            study = load(inputs, self.context, need_trait=need_trait)
+        with self.context.stage("qc"):
+            checked = quality_control(study, filters, self.context)
+        if need_trait:
+            check_trait(checked.study)
+        return checked
+
+
+@contextmanager
+def open_session(
+    command: str,
+    run: Run,
+    observer: Observer | None,
+    *,
+    settings: Sequence[Any],
+    reads: Sequence[File | None],
+    writes: Sequence[str],
+) -> Iterator[Session]:
+    """Run a command, and publish its files only if the block ends without an error.
+
+    `settings` are dataclasses or dicts to record. `reads` are the input files, which no output
+    may replace. `writes` are the suffixes that the command may write: an old file of one that it
+    does not write is deleted.
+    """
+    files = [Path(file) for file in reads if file is not None]
+    outputs = Outputs(run.out, [*writes, "log", "run.json"], files)
+    context = Context(
+        executor=Threads(run.threads or budget.default_threads()),
+        memory=run.memory * budget.MB if run.memory else budget.default_memory(),
+        seed=run.seed,
+        observer=observer or Observer(),
+    )
+    values: dict[str, Any] = {}
+    for group in [*settings, run]:
+        values |= group if isinstance(group, Mapping) else asdict(group)
+    session = Session(context, outputs, record.begin(command, values, files, variant(), context))
+    context.note(
+        f"slsgwas {__version__} {command}: threads {context.executor.workers}, "
+        f"memory {context.memory // budget.MB:,} MB, {variant()} kernels, seed {run.seed}."
+    )
+    try:
+        with threadpool_limits(1, "blas"), context.stage("total"):
+            yield session
+        if outputs.paths:
+            _publish(session)
+    finally:
+        outputs.discard()
+
+
+def _publish(session: Session) -> None:
+    context, outputs, document = session.context, session.outputs, session.record
+    written = [*outputs.written, outputs.paths["log"], outputs.paths["run.json"]]
+    heading = [document["command_line"], f"Started {document['started']}."]
+    ending = f"Wrote {', '.join(map(str, written))} in {context.seconds['total']:.1f} s."
+    outputs.text("log", "\n".join([*heading, *context.log, ending, ""]))
+    document |= record.measurements(context)
+    document |= {"outputs": written, "previous": record.earlier_runs(outputs.paths["run.json"])}
+    outputs.json("run.json", document)
+    outputs.publish()
+    context.note(ending)

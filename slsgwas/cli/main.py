@@ -1,0 +1,71 @@
+"""The entry point: commands, exit codes and error messages. Nothing here imports NumPy."""
+
+import os
+import signal
+from collections.abc import Sequence
+
+import click
+
+from slsgwas import __version__
+from slsgwas.cli.qc import qc
+from slsgwas.errors import SlsgwasError, UsageError
+
+FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
+
+
+class Terminated(BaseException):
+    """SIGTERM or SIGHUP, raised so that staged outputs are removed on the way out."""
+
+
+@click.group(commands=[qc], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, message="slsgwas %(version)s")
+def cli() -> None:
+    """Joint selection of disease-associated SNPs by network-penalised regression."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
+            signal.signal(number, _terminate)
+    try:
+        return cli.main(arguments, "slsgwas", standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return _fail("Interrupted.", SIGNALLED + signal.SIGINT)
+    except Terminated as error:
+        return _fail("Terminated.", SIGNALLED + error.args[0])
+    except SystemExit:
+        raise
+    except BaseException as error:  # a panic in polars is no Exception
+        if os.environ.get("SLSGWAS_TRACEBACK"):
+            raise
+        code = WRONG_CALL if isinstance(error, UsageError) else FAILED
+        return _fail(f"Error: {_explain(error)}", code)
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, SlsgwasError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return (
+            f"Out of memory. {error}".strip()
+            + "\nGive the job more, lower --memory or --threads, or take a subset with --chr."
+        )
+    if isinstance(error, OSError):
+        return (f"{error.filename}: " if error.filename else "") + f"{error.strerror or error}."
+    return (
+        f"Unexpected {type(error).__name__}: {error}\n"
+        "This is a fault in slsgwas. Run again with SLSGWAS_TRACEBACK=1 and report the output."
+    )
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise Terminated(number)
+
+
+def _fail(message: str, code: int) -> int:
+    click.echo(message, err=True)
+    return code

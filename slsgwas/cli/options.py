@@ -1,0 +1,152 @@
+"""The options that commands share, declared once and shown in groups."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import MISSING, fields
+from itertools import groupby
+from typing import Any, TypeVar
+
+import click
+
+from slsgwas.cli.console import Console
+from slsgwas.runtime import budget
+from slsgwas.settings import HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run, flag
+
+Settings = TypeVar("Settings")
+
+
+class Option(click.Option):
+    """The flag of one settings field.
+
+    `bare` is its value when given alone. With `words`, it takes the words that follow it as one
+    comma list, as PLINK's `--chr 1 2` does.
+    """
+
+    heading = "Options"
+
+    def __init__(
+        self, field: str, help: str, *, bare: object = None, words: bool = False, **details: Any
+    ) -> None:
+        if bare is not None:
+            details |= {"is_flag": False, "flag_value": bare}
+        super().__init__([flag(field), field], help=help, **details)
+        self.words = words
+
+
+def group(heading: str, settings: Any, **declared: Mapping[str, Any]) -> list[Option]:
+    """Options under one heading of --help, with the defaults of a settings dataclass (or None).
+
+    Each keyword is a field's name, and holds the arguments of its `Option`.
+    """
+    defaults = {field.name: field.default for field in fields(settings)} if settings else {}
+    options = []
+    for field, details in declared.items():
+        default = defaults.get(field)
+        if isinstance(default, bool):
+            details = {"is_flag": True, **details}
+        elif default is not None and default is not MISSING:
+            details = {"default": default, "show_default": True, **details}
+        options.append(Option(field, **details))
+        options[-1].heading = heading
+    return options
+
+
+def option(metavar: str | None, help: str, **details: Any) -> dict[str, Any]:
+    """One entry of a `group`. Further keywords go to `Option` and click."""
+    return {"metavar": metavar, "help": help, **details}
+
+
+class Command(click.Command):
+    """A command whose --help lists its options by group."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = {p.opts[0]: p for p in self.params if isinstance(p, Option)}
+        joined: list[str] = []
+        for word in args:
+            listing = len(joined) > 1 and joined[-2] in options and options[joined[-2]].words
+            if listing and not word.startswith("-"):
+                joined[-1] += f",{word}"
+                continue
+            # click would keep the last, and silently drop the first --keep or --covar.
+            if word in joined and word in options and options[word].metavar == "FILE":
+                raise click.UsageError(f"{word} is given twice. It takes one file.", ctx)
+            joined.append(word)
+        return super().parse_args(ctx, joined)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        by_heading = groupby(self.get_params(ctx), lambda p: getattr(p, "heading", "Help"))
+        for heading, options in by_heading:
+            if rows := [row for option in options if (row := option.get_help_record(ctx))]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
+
+
+def command(*groups: Iterable[click.Parameter]) -> Callable[[Callable[..., None]], Command]:
+    """Make a command of a function that takes the groups' options as keywords."""
+    return click.command(cls=Command, params=[option for each in groups for option in each])
+
+
+def build(settings: type[Settings], given: Mapping[str, Any]) -> Settings:
+    """A settings dataclass from click's keywords. Options not given keep the field's default."""
+    names = [field.name for field in fields(settings)]  # type: ignore[arg-type]
+    return settings(**{name: given[name] for name in names if given.get(name) is not None})
+
+
+def start(given: Mapping[str, Any]) -> tuple[Run, Console]:
+    """The RUNNING options' settings and display. Call it before importing `slsgwas.api`."""
+    run = build(Run, given)
+    budget.limit_libraries(run.threads or budget.default_threads())
+    return run, Console(quiet=given["quiet"])
+
+
+GENOTYPES = group(
+    "Genotypes",
+    Inputs,
+    bfile=option(
+        "PREFIX",
+        "PLINK .bed, .bim and .fam. Repeat it for one fileset per chromosome.",
+        multiple=True,
+        required=True,
+    ),
+    chr_set=option("N", "Number of autosomes, if the species is not human.", type=int),
+)
+TRAITS = group(
+    "Trait and covariates",
+    Inputs,
+    pheno=option("FILE", "Table of traits, joined by ID. Without it, column 6 of the .fam."),
+    pheno_name=option("NAME", "The column of --pheno to use."),
+    trait=option(None, "The kind of trait, if it is unclear.", type=click.Choice(TRAIT_KINDS)),
+    case=option("VALUE", "The trait value that marks a case."),
+    covar=option("FILE", "Table of covariates, joined by ID."),
+    covar_name=option("A,B", "The columns of --covar to use.  [default: all]", words=True),
+    sex=option(None, "Add the .fam's sex as covariate SEX."),
+    id_column=option("NAME", "The column of sample IDs, if its name is unusual."),
+)
+SUBSETS = group(
+    "Subsets",
+    Inputs,
+    keep=option("FILE", "Use only these samples."),
+    remove=option("FILE", "Leave these samples out."),
+    extract=option("FILE", "Use only these variants."),
+    exclude=option("FILE", "Leave these variants out."),
+    chr=option("LIST", "Use only these chromosomes, such as 1-4,22,X.", words=True),
+)
+QC = group(
+    "Quality control",
+    Filters,
+    mind=option("[SHARE]", "Drop samples missing more calls. Alone, 0.1.", type=float, bare=0.1),
+    geno=option("[SHARE]", "Drop variants missing more calls.", type=float, bare=0.1),
+    hwe=option("P", "Drop variants with a lower exact Hardy-Weinberg p-value.", type=float),
+    hwe_in=option(None, "Where a variant must fail --hwe.", type=click.Choice(HWE_SAMPLES)),
+    maf=option("[FREQ]", "Drop variants with a rarer allele. Alone, 0.01.", type=float, bare=0.01),
+)
+RUNNING = group(
+    "Running",
+    Run,
+    out=option("PREFIX", "Start of the output files' names.", default="slsgwas", show_default=True),
+    threads=option("N", "[default: the job's cores, or at most 4 outside a job]", type=int),
+    memory=option("MB", "[default: 80% of the job's memory, or half the machine's]", type=int),
+    seed=option("N", "Seed of every random choice.", type=int),
+    quiet=option(None, "Print only errors. The log is still written.", is_flag=True),
+)
+# What every command needs to get from the files to a filtered study.
+STUDY = [*GENOTYPES, *TRAITS, *SUBSETS, *QC]

@@ -1,0 +1,3 @@
+from slsgwas.arrays import Floats, Ints
+
+def exact_test(counts: Ints, p_values: Floats) -> None: ...

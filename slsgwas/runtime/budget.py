@@ -1,0 +1,79 @@
+"""How many threads and how much memory a run may use. Nothing here imports NumPy."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+MB = 2**20
+THREADS_OUTSIDE_A_JOB = 4
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
+
+# Slurm, SGE, PBS Pro, Torque and LSF, most specific first.
+_CORE_VARIABLES = (
+    "SLURM_CPUS_PER_TASK",
+    "SLURM_CPUS_ON_NODE",
+    "NSLOTS",
+    "NCPUS",
+    "PBS_NUM_PPN",
+    "LSB_DJOB_NUMPROC",
+)
+_BLAS_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
+
+
+def default_threads() -> int:
+    """The job's cores, or at most four outside a job, within affinity and cgroup limits."""
+    allocated = _variable(*_CORE_VARIABLES) or THREADS_OUTSIDE_A_JOB
+    affinity = getattr(os, "sched_getaffinity", None)
+    visible = len(affinity(0)) if affinity else os.cpu_count() or 1
+    quotas = [*_cgroup("", "cpu.max"), *_cgroup("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us")]
+    return min(allocated, visible, *(math.ceil(quota / period) for quota, period in quotas))
+
+
+def default_memory() -> int:
+    """Bytes: 80% of the job's or the cgroup's limit, or else half of the machine's memory."""
+    physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    per_core = _variable("SLURM_MEM_PER_CPU") * (_variable(*_CORE_VARIABLES) or 1)
+    limits = [MB * (_variable("SLURM_MEM_PER_NODE") or per_core)]
+    for (limit,) in [*_cgroup("", "memory.max"), *_cgroup("memory", "memory.limit_in_bytes")]:
+        limits.append(limit)
+    binding = [limit for limit in limits if 0 < limit <= physical]
+    return min(binding) * 4 // 5 if binding else physical // 2
+
+
+def limit_libraries(threads: int) -> None:
+    """Size the thread pools of polars and BLAS. It works only before they are imported."""
+    os.environ["POLARS_MAX_THREADS"] = str(threads)
+    os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
+
+
+def _variable(*names: str) -> int:
+    """The first of these environment variables that holds a positive whole number, or 0."""
+    values = (os.environ.get(name, "").strip() for name in names)
+    return next((int(value) for value in values if value.isdecimal() and int(value)), 0)
+
+
+def _cgroup(controller: str, *files: str) -> Iterator[list[int]]:
+    """The numbers in the files, for our cgroup and each parent that sets a limit.
+
+    The controller is "" for cgroup version 2.
+    """
+    group = Path()
+    with suppress(OSError):
+        for line in CGROUP_MEMBERSHIP.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controller in controllers.split(","):
+                group = Path(path.lstrip("/"))
+    for level in [group, *group.parents]:
+        folder = CGROUP_ROOT / controller / level
+        with suppress(OSError, ValueError):  # no limit reads "max" or -1
+            numbers = [int(word) for file in files for word in (folder / file).read_text().split()]
+            if min(numbers) > 0:
+                yield numbers

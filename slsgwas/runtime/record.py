@@ -1,0 +1,86 @@
+"""The contents of PREFIX.run.json: what ran, on which files, and what it counted."""
+
+import hashlib
+import json
+import math
+import os
+import platform
+import resource
+import shlex
+import sys
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from slsgwas import __version__
+from slsgwas.runtime.budget import MB
+from slsgwas.runtime.context import Context
+
+FORMAT_VERSION = 1
+MAX_PREVIOUS = 100
+# A file of more than this many 1 MB blocks is identified by that many, evenly spaced.
+HASHED_BLOCKS = 16
+
+
+def begin(
+    command: str, settings: Mapping[str, Any], files: Sequence[Path], kernel: str, context: Context
+) -> dict[str, Any]:
+    """The part of the record that is known before the work."""
+    program = "slsgwas" if Path(sys.argv[0]).stem in ("slsgwas", "__main__") else sys.argv[0]
+    return {
+        "format_version": FORMAT_VERSION,
+        "version": __version__,
+        "command": command,
+        "command_line": shlex.join([program, *sys.argv[1:]]),
+        "started": _timestamp(datetime.now(UTC)),
+        "python": platform.python_version(),
+        "kernel": kernel,
+        "threads": context.executor.workers,
+        "memory_mb": context.memory // MB,
+        "seed": context.seed,
+        "settings": dict(settings),
+        "inputs": [identify(file) for file in dict.fromkeys(files)],
+    }
+
+
+def measurements(context: Context) -> dict[str, Any]:
+    """The part of the record that is known after the work."""
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return {
+        "counts": context.counts,
+        "seconds": {stage: round(seconds, 6) for stage, seconds in context.seconds.items()},
+        "peak_memory_mb": round(peak / (MB if sys.platform == "darwin" else 1024), 1),
+    }
+
+
+def identify(path: Path) -> dict[str, Any]:
+    """A file's path, size, date and checksum. A pipe or an absent file has only its path."""
+    identity: dict[str, Any] = {"path": path.absolute()}
+    if not (path.is_file() and os.access(path, os.R_OK)):
+        return identity
+    status, digest = path.stat(), hashlib.sha256()
+    stride = max(MB, math.ceil((status.st_size - MB) / (HASHED_BLOCKS - 1)))
+    with path.open("rb") as file:
+        for offset in range(0, status.st_size, stride):
+            file.seek(offset)
+            digest.update(file.read(MB))
+    return identity | {
+        "bytes": status.st_size,
+        "modified": _timestamp(datetime.fromtimestamp(status.st_mtime, UTC)),
+        "sha256" if stride == MB else "sha256_sampled": digest.hexdigest(),
+    }
+
+
+def earlier_runs(path: Path) -> list[dict[str, Any]]:
+    """The runs in an existing record, latest first. An unreadable record holds none."""
+    try:
+        latest = json.loads(path.read_text())
+        earlier = latest.pop("previous")
+        return [latest, *earlier][:MAX_PREVIOUS]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return []
+
+
+def _timestamp(moment: datetime) -> str:
+    return moment.isoformat(timespec="seconds")

@@ -1,0 +1,144 @@
+"""The settings that commands share. Each field is a flag. Nothing here imports NumPy."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from slsgwas.errors import UsageError
+
+File = str | os.PathLike[str]
+
+TRAIT_KINDS = ("binary", "quantitative")
+HWE_SAMPLES = ("both", "controls", "all")
+FILESET_SUFFIXES = (".bed", ".bim", ".fam")
+
+
+def flag(field: str) -> str:
+    """The command-line flag of a field."""
+    return "--" + field.replace("_", "-")
+
+
+def check_range(
+    settings: object, field: str, low: float, high: float = math.inf, *, whole: bool = False
+) -> None:
+    """Refuse a field outside [low, high], and NaN or infinity. None passes."""
+    value = getattr(settings, field)
+    if value is None:
+        return
+    if not (low <= value <= high and value != math.inf) or (whole and value != int(value)):
+        limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        number = "a whole number" if whole else "a number"
+        raise UsageError(f"{flag(field)} must be {number} {limits}, not {value}.")
+    if whole:
+        object.__setattr__(settings, field, int(value))
+
+
+def check_choice(settings: object, field: str, choices: Sequence[str]) -> None:
+    """Refuse a field that is none of the choices. None passes."""
+    value = getattr(settings, field)
+    if value is not None and value not in choices:
+        raise UsageError(f"{flag(field)} must be one of {', '.join(choices)}, not {value!r}.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """The files to read, and the samples and variants to take from them."""
+
+    bfile: File | Sequence[File]  # one prefix, or one per chromosome
+    chr_set: int | None = None  # the number of autosomes; None is human
+    pheno: File | None = None
+    pheno_name: str | None = None
+    trait: Literal["binary", "quantitative"] | None = None
+    case: str | None = None
+    covar: File | None = None
+    covar_name: str | Sequence[str] | None = None  # a string is a comma list
+    sex: bool = False
+    id_column: str | None = None
+    keep: File | None = None
+    remove: File | None = None
+    extract: File | None = None
+    exclude: File | None = None
+    chr: str | None = None
+
+    def __post_init__(self) -> None:
+        if not self.prefixes:
+            raise UsageError("Name the genotypes with --bfile PREFIX.")
+        if len({Path(f"{prefix}.bed").resolve() for prefix in self.prefixes}) < len(self.prefixes):
+            raise UsageError("--bfile names the same fileset twice.")
+        check_range(self, "chr_set", 1, 95, whole=True)
+        check_choice(self, "trait", TRAIT_KINDS)
+        for field, table in [("pheno_name", "pheno"), ("covar_name", "covar")]:
+            if getattr(self, field) is not None and getattr(self, table) is None:
+                raise UsageError(f"{flag(field)} needs {flag(table)} FILE.")
+        if self.covariate_names == []:
+            raise UsageError("--covar-name names no column.")
+        if self.case is not None and self.trait == "quantitative":
+            raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
+
+    @property
+    def prefixes(self) -> list[str]:
+        """The filesets' prefixes. The path of a .bed, .bim or .fam stands for its fileset."""
+        given = [self.bfile] if isinstance(self.bfile, str | os.PathLike) else self.bfile
+        return [
+            path[:-4]
+            if path.endswith(FILESET_SUFFIXES) and not Path(f"{path}.bed").exists()
+            else path
+            for path in (os.fspath(prefix) for prefix in given)
+        ]
+
+    @property
+    def trait_asked_for(self) -> bool:
+        """Whether a flag names or describes the trait."""
+        return any(value is not None for value in (self.pheno, self.trait, self.case))
+
+    @property
+    def covariate_names(self) -> list[str] | None:
+        """The columns of --covar to use, or None for all."""
+        if isinstance(self.covar_name, str):
+            return [name.strip() for name in self.covar_name.split(",") if name.strip()]
+        return None if self.covar_name is None else list(self.covar_name)
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that these settings read."""
+        filesets = [prefix + suffix for prefix in self.prefixes for suffix in FILESET_SUFFIXES]
+        others = [self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude]
+        return [Path(file) for file in [*filesets, *others] if file is not None]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Filters:
+    """Quality-control thresholds. A value equal to its threshold passes."""
+
+    mind: float = 1.0
+    geno: float = 0.1
+    hwe: float = 1e-6
+    hwe_in: Literal["both", "controls", "all"] = "both"
+    maf: float = 0.05
+
+    def __post_init__(self) -> None:
+        for field in ["mind", "geno", "hwe"]:
+            check_range(self, field, 0, 1)
+        check_range(self, "maf", 0, 0.5)
+        check_choice(self, "hwe_in", HWE_SAMPLES)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """Where a run writes, and what it may use."""
+
+    out: File | None = None  # None writes nothing
+    threads: int | None = None  # None takes the job's allocation
+    memory: int | None = None  # MB; None takes the job's allocation
+    seed: int = 1
+
+    def __post_init__(self) -> None:
+        check_range(self, "threads", 1, 1024, whole=True)
+        check_range(self, "memory", 1, whole=True)
+        check_range(self, "seed", 0, 2**63 - 1, whole=True)
+        if self.out is not None and os.fspath(self.out).rpartition(os.sep)[2] in ("", ".", ".."):
+            example = Path(self.out) / "study"
+            raise UsageError(f"--out takes a prefix for file names, such as {example}.")

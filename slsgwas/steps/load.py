@@ -1,0 +1,215 @@
+"""From the input files to a study: joined by ID, checked, and cut down to the listed subsets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Bools
+from slsgwas.data import chromosomes
+from slsgwas.data.chromosomes import Chromosomes
+from slsgwas.data.covariates import covariates_from_table
+from slsgwas.data.lists import read_id_list, read_sample_list
+from slsgwas.data.loaded import LoadedStudy
+from slsgwas.data.plink import Fileset, read_filesets
+from slsgwas.data.study import Study, Trait
+from slsgwas.data.tables import SampleTable, read_sample_table
+from slsgwas.data.traits import parse_trait, trait_from_table
+from slsgwas.errors import InputError
+from slsgwas.runtime.context import Context
+from slsgwas.settings import Inputs
+
+FAM_TRAIT = "PHENOTYPE"  # our name for column 6 of the .fam
+# A chromosome on which more than this share of genotypes is heterozygous is not Y or MT.
+DIPLOID_HETEROZYGOSITY = 0.1
+
+
+def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> LoadedStudy:
+    """Read and check every input, and leave out the samples and variants that they exclude.
+
+    Samples without a trait value leave if the command needs a trait or a flag asks for one.
+    Otherwise column 6 of the .fam only tells QC who the controls are, and may hold NaN.
+    """
+    species = Chromosomes(inputs.chr_set or chromosomes.HUMAN_AUTOSOMES)
+    wanted = None if inputs.chr is None else species.parse(inputs.chr)
+    fileset = read_filesets(inputs.prefixes, species, context)
+    fam, bim = fileset.fam, fileset.bim
+    context.counts.update(samples_read=fam.height, variants_read=bim.height)
+    context.note(
+        f"Read {fam.height:,} samples and {bim.height:,} variants from "
+        f"{', '.join(inputs.prefixes)}."
+    )
+    samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
+    variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
+
+    tables: dict[Path, SampleTable] = {}
+    for file, stem in [(inputs.pheno, "PHENO"), (inputs.covar, "COVAR")]:
+        if file is not None and (path := Path(file)) not in tables:
+            tables[path] = read_sample_table(path, samples, context, inputs.id_column, stem=stem)
+    uses_trait = need_trait or inputs.trait_asked_for
+    if inputs.pheno is None:
+        trait = _fam_trait(fam, inputs, uses_trait, context)
+    else:
+        trait = trait_from_table(
+            tables[Path(inputs.pheno)], inputs.pheno_name, inputs.trait, inputs.case
+        )
+    covariates = _covariates(inputs, tables, samples, trait)
+
+    failing = _unlisted_samples(inputs, samples, context)
+    if uses_trait and trait:
+        failing["no_trait"] = np.isnan(trait.values)
+    if covariates.width:
+        lacking = covariates.select(pl.any_horizontal(pl.all().is_null()))
+        failing["no_covariate"] = lacking.to_series().to_numpy()
+    study = LoadedStudy(
+        fileset.genotypes,
+        samples,
+        variants,
+        trait,
+        covariates,
+        fileset,
+        tuple(tables.values()),
+        removed={"samples": {}, "variants": {}},
+    ).without("samples", failing, context)
+    study = study.without("variants", _unlisted_variants(inputs, wanted, fileset, context), context)
+    if inputs.chr_set is None:
+        _refuse_diploid_y(study, context)
+    unusable = {
+        "y_or_mt": study.variants["KIND"].is_in(["Y", "MT"]).to_numpy(),
+        "negative_position": study.variants["POS"].to_numpy() < 0,
+    }
+    study = study.without("variants", unusable, context)
+    _describe(study, context)
+    if need_trait:
+        check_trait(study)
+    return study
+
+
+def check_trait(study: Study) -> None:
+    """Refuse a trait that does not vary among the analysed samples."""
+    trait = study.trait
+    if trait is None or np.ptp(trait.values) > 0:
+        return
+    same = f"have {trait.values[0]:g}"
+    if trait.kind == "binary":
+        same = "are cases" if trait.values[0] else "are controls"
+    raise InputError(
+        f"All {len(trait.values):,} analysed samples {same} for {trait.name}, so there is nothing "
+        "to compare.\nCheck --pheno, --pheno-name, --case and the sample lists."
+    )
+
+
+def sample_column(study: LoadedStudy, name: str) -> pl.Series:
+    """A column of the --pheno or --covar table for `study.samples`: text, null where missing."""
+    problems = []
+    for table in study.tables:
+        try:
+            return table.column(name).gather(study.samples["ROW"])
+        except InputError as error:
+            problems.append(str(error))
+    raise InputError("\n".join(problems) or f"The column {name} needs a --pheno or --covar table.")
+
+
+def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Context) -> Trait | None:
+    path = Path(f"{inputs.prefixes[0]}.fam")
+    try:
+        lines = fam["LINE"].to_numpy()
+        trait = parse_trait(FAM_TRAIT, fam["TRAIT"], lines, path, inputs.trait, inputs.case)
+        if np.isnan(trait.values).all():
+            raise InputError(f"{path} has no trait in column 6.")
+    except InputError as error:
+        if required:
+            raise InputError(f"{error}\nTo take the trait from a table, give --pheno.") from None
+        context.note(f"No trait: column 6 of {path} holds none that can be used as it is.")
+        return None
+    return trait
+
+
+def _covariates(
+    inputs: Inputs, tables: dict[Path, SampleTable], samples: pl.DataFrame, trait: Trait | None
+) -> pl.DataFrame:
+    covariates = pl.DataFrame()
+    if inputs.covar is not None:
+        table, names = tables[Path(inputs.covar)], inputs.covariate_names or []
+        covariates = covariates_from_table(table, names, trait.name if trait else None)
+    if not inputs.sex:
+        return covariates
+    if "SEX" in covariates.columns:
+        raise InputError(
+            f"--sex adds the covariate SEX, which {inputs.covar} has too.\n"
+            "Drop --sex, or list the other covariates with --covar-name."
+        )
+    return pl.DataFrame([*covariates, samples["SEX"].cast(pl.Float64).replace(0, None)])
+
+
+def _unlisted_samples(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, Bools]:
+    failing = {}
+    if inputs.keep is not None:
+        failing["keep"] = ~read_sample_list(Path(inputs.keep), samples, context, inputs.id_column)
+    if inputs.remove is not None:
+        failing["remove"] = read_sample_list(
+            Path(inputs.remove), samples, context, inputs.id_column
+        )
+    return failing
+
+
+def _unlisted_variants(
+    inputs: Inputs, wanted: set[str] | None, fileset: Fileset, context: Context
+) -> dict[str, Bools]:
+    bim, failing = fileset.bim, {}
+    if wanted is not None:
+        failing["chr"] = ~bim["CHROM"].is_in(list(wanted)).to_numpy()
+        if failing["chr"].all():
+            present = _first(bim["CHROM"].unique(maintain_order=True).to_list(), 30)
+            raise InputError(f"No variant lies on --chr {inputs.chr}. The .bim has {present}.")
+    for reason, file in [("extract", inputs.extract), ("exclude", inputs.exclude)]:
+        if file is None:
+            continue
+        ids = read_id_list(Path(file))
+        listed = (bim["ID"].is_in(ids) | bim["FILE_ID"].is_in(ids)).to_numpy()
+        context.note(f"{file}: {len(ids):,} IDs name {listed.sum():,} variants.")
+        if reason == "extract" and not listed.any():
+            raise InputError(
+                f"No ID in {file} is in the .bim.\nThe list has {_first(ids) or 'none'}; "
+                f"the .bim has {_first(bim['ID'].head(4).to_list())}."
+            )
+        failing[reason] = ~listed if reason == "extract" else listed
+    return failing
+
+
+def _refuse_diploid_y(study: LoadedStudy, context: Context) -> None:
+    """Catch another species' autosome 24 or 26 before it is left out as Y or MT."""
+    for kind in ("Y", "MT"):
+        rows = np.flatnonzero((study.variants["KIND"] == kind).to_numpy())
+        codes = study.fileset.bim["FILE_CHROM"].gather(study.variants["ROW"].gather(rows))
+        if not len(rows) or chromosomes.number(codes[0]) is None:
+            continue
+        counts = study.genotypes.select(variants=rows).counts(context)[0].sum(axis=0, dtype=int)
+        if (share := counts[1] / counts.sum()) > DIPLOID_HETEROZYGOSITY:
+            raise InputError(
+                f"Chromosome {codes[0]} is {kind} in humans, but {share:.0%} of its genotypes are "
+                "heterozygous.\nGive the number of autosomes with --chr-set N (sheep 26, "
+                f"cattle 29), or confirm that it is {kind} with --chr-set 22."
+            )
+
+
+def _describe(study: Study, context: Context) -> None:
+    if trait := study.trait:
+        known = trait.values[~np.isnan(trait.values)]
+        summary = f"quantitative, {len(known):,} values"
+        if trait.kind == "binary":
+            cases = int(known.sum())
+            summary = f"{cases:,} cases and {len(known) - cases:,} controls"
+        context.note(f"Trait {trait.name}: {summary}.")
+        if unknown := len(trait.values) - len(known):
+            context.note(
+                f"Samples without a trait value: {unknown:,}. They stay here, but not in a fit; "
+                f"--trait {trait.kind} leaves them out."
+            )
+    if study.covariates.width:
+        context.note(f"Covariates: {', '.join(study.covariates.columns)}.")
+
+
+def _first(names: Sequence[str], count: int = 3) -> str:
+    return ", ".join(names[:count]) + (", ..." if len(names) > count else "")
