@@ -11,5 +11,6 @@ def scan(
     scales: Floats,
     vectors: Ints,
     totals: Ints,
+    steps: Floats,
     out: Floats,
 ) -> None: ...

@@ -87,8 +87,8 @@ def gather(const uintptr_t[::1] rows, int64_t row_bytes, const int32_t[::1] samp
 
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
          const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
-         float[:, :] out):
-    """out[v, j] = scales[j] * (tables[j][row j] - 64 - centres[j]) . vectors[v]"""
+         const double[::1] steps, float[:, :] out):
+    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] - 64 - centres[j]) . vectors[v]"""
     cdef int64_t n_vectors = vectors.shape[0], block, first, count, j, v
     cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
     with nogil:
@@ -99,6 +99,6 @@ def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[:
                              vectors.shape[1], &sums[0, 0])
             for v in range(n_vectors):
                 for j in range(count):
-                    out[v, first + j] = scales[first + j] * (
+                    out[v, first + j] = steps[v] * scales[first + j] * (
                         sums[j, v] - 64 * totals[v] - centres[first + j] * totals[v]
                     )

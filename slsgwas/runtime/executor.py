@@ -1,8 +1,8 @@
 """Where tasks run."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -17,34 +17,46 @@ class Executor(Protocol):
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """The task's result for each item, in the items' order."""
 
+    def checkpoint(self) -> None:
+        """Called often by long tasks. Raises once the run has failed or been interrupted."""
+
 
 class Threads:
-    """Runs short tasks, which release the GIL, on the calling thread and a pool."""
+    """Runs tasks that release the GIL on the calling thread and a pool. A failure is final."""
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._pool = ThreadPoolExecutor(max(workers - 1, 1), "slsgwas")
+        self._failure: BaseException | None = None
+
+    def checkpoint(self) -> None:
+        if self._failure is not None:
+            raise self._failure
+
+    @contextmanager
+    def _sharing_failure(self) -> Iterator[None]:
+        """Only the main thread sees Ctrl-C. The others learn of it at their next checkpoint."""
+        try:
+            yield
+        except BaseException as error:
+            self._failure = self._failure or error
+            raise
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The task's result for each item, in order. An error or Ctrl-C drops waiting items."""
         waiting = iter(range(len(items)))
         results: dict[int, Result] = {}
-        failed = threading.Event()
 
         def drain() -> None:
-            try:
-                while not failed.is_set() and (index := next(waiting, None)) is not None:
+            with self._sharing_failure():
+                for index in waiting:
+                    self.checkpoint()
                     results[index] = task(items[index])
-            except BaseException:
-                failed.set()
-                raise
 
-        helpers = [self._pool.submit(drain) for _ in range(min(self.workers, len(items)) - 1)]
-        try:
+        with self._sharing_failure():
+            helpers = [self._pool.submit(drain) for _ in range(min(self.workers, len(items)) - 1)]
             drain()
-        finally:
-            # Cancelling helpers that never started lets a task call map without deadlock.
-            errors = [helper.exception() for helper in helpers if not helper.cancel()]
-        for error in filter(None, errors):
-            raise error
+            for helper in helpers:
+                # Cancelling helpers that never started lets a task call map without deadlock.
+                if not helper.cancel():
+                    helper.result()
         return [results[index] for index in range(len(items))]

@@ -1,0 +1,206 @@
+"""The solver: block coordinate descent on a working set of columns.
+
+A sweep visits each block once. It takes the block's exact gradient, minimises a quadratic
+model by coordinate descent, and keeps the move only if the true objective falls. The Gram
+matrix only shapes the moves, so it may be stale without changing the answer.
+"""
+
+import numpy as np
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int64_t
+from libc.string cimport memcpy, memset
+
+from slsgwas.kernels.gram cimport Gram, stride_of
+from slsgwas.kernels.graph cimport Graph
+from slsgwas.kernels.penalty cimport Penalty, sparse_term, violation
+from slsgwas.kernels.primitives cimport Columns, simd
+from slsgwas.kernels.quadratic cimport Quadratic, minimise
+from slsgwas.kernels.state cimport State
+from slsgwas.kernels.subspace cimport Subspace, penalty_value
+
+from slsgwas.kernels.primitives import aligned_zeros
+
+cdef double JITTER = 1e-5  # keeps the model convex along identical or constant columns
+cdef double UNPENALISED_WEIGHT = 4  # the unpenalised terms meet a tolerance this much tighter
+cdef double EAGER = 0.3, INNER=0.1, FLOOR=0.2
+def tune(a,b,c):
+    global EAGER,INNER,FLOOR
+    EAGER,INNER,FLOOR=a,b,c
+
+
+cdef class Solver:
+    """Updates `beta` and the state in place. `links` is the network within the working set."""
+
+    cdef State state
+    cdef Gram gram
+    cdef Graph links
+    cdef Columns columns
+    cdef Subspace subspace
+    cdef Penalty penalty
+    cdef Quadratic model
+    cdef double[::1] beta
+    cdef double[:, ::1] scratch
+    cdef float[::1] model_memory
+    cdef double *pull         # minus the gradient of the smooth terms, for the current block
+    cdef double *shrinkage    # the part of it that comes from the ridge and the Laplacian
+    cdef double *change
+    cdef double *basis_pull   # minus the gradient along the whitened covariates
+    cdef double *theta_change
+    cdef double tolerance
+
+    def __init__(self, State state, Gram gram, Graph links, double[::1] beta, penalty, double tolerance):
+        self.state, self.gram, self.links, self.beta = state, gram, links, beta
+        self.columns, self.tolerance = gram.columns, tolerance
+        self.penalty = Penalty(penalty.threshold, penalty.concavity, penalty.ridge, penalty.smoothing)
+        self.subspace = Subspace(state, self.columns, links, beta)
+        self.scratch = np.empty((6, max(gram.widest, state.covariates.count)))
+        self.pull, self.shrinkage, self.change = &self.scratch[0, 0], &self.scratch[1, 0], &self.scratch[2, 0]
+        self.basis_pull, self.theta_change = &self.scratch[3, 0], &self.scratch[4, 0]
+        self.model.beta = &self.scratch[5, 0]
+        cdef int64_t stride = stride_of(gram.widest)
+        self.model_memory = aligned_zeros(((gram.widest + 5) * stride + 1,), np.float32)
+        self.model.pull = &self.model_memory[0]
+        self.model.work, self.model.hessian = self.model.pull + stride, self.model.pull + 5 * stride
+
+    def objective(self):
+        return self.state.value + penalty_value(&self.penalty, self.links, &self.beta[0], self.columns.count)
+
+    def follow(self, const double[::1] beta_trend, const double[::1] theta_trend):
+        """Go on in the direction that the path has been taking, as far as that helps."""
+        with nogil:
+            self.state.clear_step()
+            self.columns.add(0, self.columns.count, &beta_trend[0], self.state.step)
+            self.state.covariates.add(0, theta_trend.shape[0], &theta_trend[0], self.state.step)
+            self.subspace.begin()
+            self.subspace.extend(0, self.columns.count, &beta_trend[0])
+            self.subspace.extend_by_step(&theta_trend[0])
+            self.subspace.leap(&self.penalty)
+
+    def run(self, int64_t most):
+        """Sweep until a sweep finds every column optimal: the sweeps made, and whether one did."""
+        cdef bint optimal = False
+        cdef int64_t sweeps = 0
+        with nogil:
+            while sweeps < most and not optimal:
+                sweeps += 1
+                optimal = self.sweep()
+                if not optimal:
+                    self.subspace.leap(&self.penalty)
+        return sweeps, optimal
+
+    cdef bint sweep(self) noexcept nogil:
+        cdef double mean_weight = max(self.state.weigh(), 1e-12), worst
+        cdef bint optimal = True
+        cdef int64_t b
+        self.subspace.begin()
+        for b in range(self.gram.n_blocks):
+            worst = self.measure(b)
+            if not worst <= self.tolerance * (1 if optimal else EAGER):
+                optimal = False
+                self.descend(b, mean_weight / self.gram.mean_weight, max(INNER * worst, FLOOR * self.tolerance))
+        return optimal
+
+    cdef inline double shrinkage_at(self, int64_t j) noexcept nogil:
+        cdef double pull = -self.penalty.ridge * self.beta[j]
+        if self.penalty.smoothing:
+            pull += self.penalty.smoothing * (
+                self.links.row_product(j, &self.beta[0]) - self.links.degrees[j] * self.beta[j]
+            )
+        return pull
+
+    cdef double measure(self, int64_t b) noexcept nogil:
+        """Take block b's gradient, and return its worst violation."""
+        cdef int64_t first = self.gram.starts[b], size = self.gram.starts[b + 1] - first, j, k
+        cdef int64_t rank = self.gram.cross.shape[1]
+        cdef double share = 1 / self.state.loss.n_samples, worst = 0, pull
+        self.gram.whiten(self.state.residual, share, self.change, self.basis_pull)
+        for k in range(rank):
+            worst += self.basis_pull[k] * self.basis_pull[k]
+        worst = UNPENALISED_WEIGHT * sqrt(worst * self.gram.mean_weight)
+        self.columns.dots(first, size, self.state.residual, self.pull)
+        for j in range(size):
+            self.shrinkage[j] = self.shrinkage_at(first + j)
+            pull = share * self.pull[j] + self.shrinkage[j]
+            for k in range(rank):
+                pull -= self.gram.cross[first + j, k] * self.basis_pull[k]
+            self.pull[j] = pull
+            worst = max(worst, violation(&self.penalty, self.beta[first + j], pull))
+        return worst
+
+    cdef void build_model(self, int64_t b, double scale) noexcept nogil:
+        cdef int64_t first = self.gram.starts[b], size = self.gram.starts[b + 1] - first
+        cdef int64_t stride = stride_of(size), j, k, edge
+        cdef float *row
+        self.model.size, self.model.stride = size, stride
+        memcpy(self.model.beta, &self.beta[first], size * sizeof(double))
+        memset(self.model.hessian, 0, size * stride * sizeof(float))
+        simd().axpy(<float>scale, self.gram.block(b), self.model.hessian, size * stride)
+        for j in range(size):
+            row = self.model.hessian + j * stride
+            self.model.pull[j] = <float>self.pull[j]
+            row[j] = <float>(max(row[j], 0) + JITTER * scale * self.gram.mean_weight + self.penalty.ridge)
+            if self.penalty.smoothing:
+                row[j] += <float>(self.penalty.smoothing * self.links.degrees[first + j])
+                for edge in range(self.links.offsets[first + j], self.links.offsets[first + j + 1]):
+                    k = self.links.neighbours[edge] - first
+                    if 0 <= k < size:
+                        row[k] -= <float>self.penalty.smoothing * self.links.weights[edge]
+
+    cdef void descend(self, int64_t b, double scale, double tolerance) noexcept nogil:
+        """Move block b and the unpenalised terms, assuming more curvature until the objective falls."""
+        cdef int64_t first = self.gram.starts[b], size = self.gram.starts[b + 1] - first, j, k
+        cdef int64_t n_covariates = self.state.covariates.count
+        cdef double *beta = &self.beta[first]
+        cdef double *other = self.model.beta
+        cdef double penalty_change, along
+        for _ in range(20):
+            self.build_model(b, scale)
+            minimise(&self.model, &self.penalty, tolerance)
+            for j in range(size):
+                self.change[j] = other[j] - beta[j]
+                beta[j], other[j] = other[j], beta[j]
+            penalty_change = 0
+            for j in range(size):
+                if self.change[j] != 0:
+                    penalty_change += (
+                        sparse_term(&self.penalty, beta[j]) - sparse_term(&self.penalty, other[j])
+                        - 0.5 * self.change[j] * (self.shrinkage[j] + self.shrinkage_at(first + j))
+                    )
+            memset(self.theta_change, 0, n_covariates * sizeof(double))
+            for k in range(self.gram.cross.shape[1]):
+                along = self.basis_pull[k] / scale
+                for j in range(size):
+                    along -= self.gram.cross[first + j, k] * self.change[j]
+                for j in range(n_covariates):
+                    self.theta_change[j] += along * self.gram.whitening[k, j]
+            self.state.clear_step()
+            self.columns.add(first, size, self.change, self.state.step)
+            self.state.covariates.add(0, n_covariates, self.theta_change, self.state.step)
+            if self.state.try_step(penalty_change):
+                for j in range(n_covariates):
+                    self.state.theta[j] += self.theta_change[j]
+                self.subspace.extend(first, size, self.change)
+                self.subspace.extend_by_step(self.theta_change)
+                return
+            memcpy(beta, other, size * sizeof(double))
+            scale *= 3
+
+
+def exceeding(const float[::1] pulls, const float[::1] slack, float peak, float cutoff):
+    """The columns j with |pulls[j]| + peak * slack[j] above the cutoff."""
+    result = np.empty(pulls.shape[0] + 1, np.int64)
+    cdef int64_t[::1] out = result
+    cdef int64_t group, j, found = 0, count = pulls.shape[0]
+    cdef int any_hit
+    with nogil:
+        for group in range((count + 31) // 32):
+            any_hit = 32 * group + 32 > count
+            if not any_hit:
+                for j in range(32 * group, 32 * group + 32):
+                    any_hit |= <float>fabs(pulls[j]) + peak * slack[j] > cutoff
+            if any_hit:
+                for j in range(32 * group, min(32 * group + 32, count)):
+                    out[found] = j
+                    found += <float>fabs(pulls[j]) + peak * slack[j] > cutoff
+    return result[:found].copy()

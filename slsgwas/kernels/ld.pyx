@@ -1,0 +1,114 @@
+"""Correlations between SNPs by popcount, over the samples called at both."""
+
+import numpy as np
+
+from libc.math cimport fabs, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.string cimport memcpy
+
+from slsgwas.kernels.primitives cimport simd
+
+from slsgwas.kernels.primitives import aligned_zeros
+
+cdef uint64_t LOW_BITS = 0x5555555555555555
+
+
+cdef struct Moments:  # of the doses 1, 0 and -1, over the called samples
+    double total, squares, missing, mean, spread
+
+
+cdef class Planes:
+    """Packed rows as bit planes, for the samples in a mask."""
+
+    cdef uint64_t[:, ::1] bits
+    cdef double[:, ::1] moments
+    cdef int64_t words
+    cdef double n
+
+    def __init__(self, const uintptr_t[::1] rows, const uint8_t[::1] mask, int64_t n_samples):
+        cdef int64_t size = mask.shape[0], words = (size + 127) // 128 * 8, j, i
+        self.words, self.n = words, n_samples
+        self.bits = aligned_zeros((rows.shape[0], 3 * words), np.uint64)
+        self.moments = np.empty((rows.shape[0], 5))
+        cdef uint64_t[:, ::1] buffer = np.zeros((2, 2 * words), np.uint64)
+        cdef uint64_t *codes = &buffer[0, 0]
+        cdef uint64_t *kept = &buffer[1, 0]
+        cdef uint64_t *out
+        cdef uint64_t low, high
+        cdef int64_t counts[3]
+        cdef Moments *m
+        with nogil:
+            memcpy(kept, &mask[0], size)
+            for i in range(words):
+                kept[i] |= kept[words + i] << 1
+            for j in range(rows.shape[0]):
+                memcpy(codes, <const void *>rows[j], size)
+                out = &self.bits[j, 0]
+                for i in range(words):  # the order of the samples does not matter
+                    low = codes[i] & LOW_BITS | (codes[words + i] & LOW_BITS) << 1
+                    high = codes[i] >> 1 & LOW_BITS | codes[words + i] & ~LOW_BITS
+                    out[i] = ~(low ^ high) & kept[i]
+                    out[words + i] = low & high & kept[i]
+                    out[2 * words + i] = low & ~high & kept[i]
+                simd().count_codes(<const uint8_t *>codes, &mask[0], 4 * size, counts)
+                m = <Moments *>&self.moments[j, 0]
+                m.missing = counts[0] - counts[2]
+                m.squares = n_samples - m.missing - (counts[1] - counts[2])
+                m.total = m.squares - 2 * counts[2]
+                m.mean = m.total / max(n_samples - m.missing, 1)
+                m.spread = m.squares - m.total * m.mean
+
+    cdef inline double correlation(self, int64_t j, Planes other, int64_t k, double product,
+                                   double cutoff) noexcept nogil:
+        """Pearson's r, or 0 where it is undefined or provably within the cutoff."""
+        cdef Moments *a = <Moments *>&self.moments[j, 0]
+        cdef Moments *b = <Moments *>&other.moments[k, 0]
+        cdef double lost = a.missing + b.missing, spread_a, spread_b, bound
+        cdef int64_t gaps[5]
+        if lost == 0:
+            gaps[0] = gaps[1] = gaps[2] = gaps[3] = gaps[4] = 0
+        else:
+            if 5 * lost < self.n:  # bound what the other SNP's missing calls can change
+                spread_a, spread_b = a.spread - 5 * b.missing, b.spread - 5 * a.missing
+                bound = (fabs(product - self.n * a.mean * b.mean) + lost * (fabs(a.mean * b.mean) + 0.25)
+                         + 2 * (fabs(a.mean) * a.missing + fabs(b.mean) * b.missing))
+                if spread_a > 0 and bound * bound < cutoff * cutoff * spread_a * spread_b:
+                    return 0
+            simd().plane_gaps(&self.bits[j, 0], &other.bits[k, 0], self.words, gaps)
+        cdef double n = self.n - lost + gaps[4]
+        cdef double total_a = a.total - gaps[0] + 2 * gaps[1], total_b = b.total - gaps[2] + 2 * gaps[3]
+        cdef double covariance = n * product - total_a * total_b
+        cdef double spreads = ((n * (a.squares - gaps[0]) - total_a * total_a)
+                               * (n * (b.squares - gaps[2]) - total_b * total_b))
+        if spreads <= 0 or covariance * covariance < 0.999 * cutoff * cutoff * spreads:
+            return 0
+        return covariance / sqrt(spreads)
+
+    def linked(self, Planes other, const int64_t[::1] starts, const int64_t[::1] stops, double cutoff):
+        """Pairs (j, k, r) with starts[j] <= k < stops[j] and |r| above the cutoff."""
+        cdef int64_t most = np.maximum(np.subtract(stops, starts), 0).sum(), found = 0, j, k
+        left, right, values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.float32)
+        cdef int32_t[::1] left_out = left, right_out = right
+        cdef float[::1] value_out = values
+        cdef int64_t[::1] products = np.empty(other.bits.shape[0], np.int64)
+        cdef double r
+        with nogil:
+            for j in range(starts.shape[0]):
+                simd().plane_dots(&self.bits[j, 0], &other.bits[starts[j], 0], stops[j] - starts[j],
+                                  self.words, &products[starts[j]])
+                for k in range(starts[j], stops[j]):
+                    r = self.correlation(j, other, k, products[k], cutoff)
+                    left_out[found], right_out[found], value_out[found] = j, k, r
+                    found += fabs(r) > cutoff
+        return left[:found].copy(), right[:found].copy(), values[:found].copy()
+
+    def correlations(self, const int64_t[::1] left, const int64_t[::1] right):
+        """r for the listed pairs of rows."""
+        result = np.empty(left.shape[0], np.float32)
+        cdef float[::1] out = result
+        cdef int64_t i, product
+        with nogil:
+            for i in range(left.shape[0]):
+                simd().plane_dots(&self.bits[left[i], 0], &self.bits[right[i], 0], 1, self.words, &product)
+                out[i] = self.correlation(left[i], self, right[i], product, 0)
+        return result

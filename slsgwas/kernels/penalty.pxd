@@ -1,0 +1,43 @@
+# The one penalty behind all four models, a coefficient at a time.
+
+from libc.math cimport copysign, fabs
+
+
+cdef struct Penalty:
+    double threshold  # the slope at zero
+    double concavity  # 1 / gamma for MCP, else 0
+    double ridge      # times beta^2 / 2
+    double smoothing  # times beta' L beta / 2, so twice lambda2
+
+
+cdef inline double slope(const Penalty *p, double beta) noexcept nogil:
+    """The size of the sparse term's derivative."""
+    return max(p.threshold - p.concavity * fabs(beta), 0.0)
+
+
+cdef inline double sparse_term(const Penalty *p, double beta) noexcept nogil:
+    cdef double size = fabs(beta)
+    if p.concavity * size > p.threshold:
+        return 0.5 * p.threshold * p.threshold / p.concavity
+    return size * (p.threshold - 0.5 * p.concavity * size)
+
+
+cdef inline double violation(const Penalty *p, double beta, double pull) noexcept nogil:
+    """How far a coefficient is from optimal, given minus the gradient of the smooth terms."""
+    if beta == 0:
+        return fabs(pull) - p.threshold
+    return fabs(pull - copysign(slope(p, beta), beta))
+
+
+cdef inline double downhill(const Penalty *p, double beta, double pull, double curvature) noexcept nogil:
+    """The minimum that a coefficient reaches by moving downhill on a quadratic plus the sparse term."""
+    cdef double u = pull + curvature * beta, excess = fabs(u) - p.threshold
+    cdef double net = curvature - p.concavity
+    if net > 0:
+        if p.concavity * fabs(u) < curvature * p.threshold:
+            return copysign(max(excess, 0.0) / net, u)
+        return u / curvature
+    # Concave up to the knot, so the minima are zero and the unpenalised value.
+    if u * beta > 0:
+        excess -= net * min(fabs(beta), p.threshold / p.concavity)
+    return u / curvature if excess > 0 else 0

@@ -1,0 +1,14 @@
+from libc.stdint cimport int64_t
+
+from slsgwas.kernels.penalty cimport Penalty
+
+
+cdef struct Quadratic:
+    int64_t size, stride
+    float *hessian   # size rows of `stride` entries
+    float *pull      # minus the gradient at beta
+    double *beta
+    float *work      # scratch space for 4 * stride entries
+
+
+cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexcept nogil

@@ -1,0 +1,177 @@
+"""Acceleration: a Newton step within the span of the last few sweeps' moves.
+
+Each move is kept with its image in the linear predictor, so the step reads no genotypes
+except those of coefficients that reach zero.
+"""
+
+import numpy as np
+
+from libc.math cimport copysign
+from libc.string cimport memcpy, memset
+
+from slsgwas.kernels.penalty cimport slope, sparse_term
+from slsgwas.kernels.primitives cimport simd
+
+from slsgwas.kernels.primitives import aligned_zeros, row_addresses
+
+cdef enum:
+    DEPTH = 4
+
+cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
+
+
+cdef double penalty_value(const Penalty *penalty, Graph links, const double *beta, int64_t count) noexcept nogil:
+    cdef double total = 0
+    cdef int64_t j
+    for j in range(count):
+        if beta[j] != 0:
+            total += sparse_term(penalty, beta[j]) + 0.5 * penalty.ridge * beta[j] * beta[j]
+            if penalty.smoothing:
+                total += 0.5 * penalty.smoothing * beta[j] * (
+                    links.degrees[j] * beta[j] - links.row_product(j, beta)
+                )
+    return total
+
+
+cdef class Subspace:
+    """Recent moves of the coefficients, with those of the unpenalised terms after the SNPs'."""
+
+    def __init__(self, State state, Columns columns, Graph links, double[::1] beta):
+        self.state, self.columns, self.links, self.beta = state, columns, links, &beta[0]
+        self.n_terms = columns.count + state.covariates.count
+        self.directions = np.zeros((self.n_terms, DEPTH), np.float32)
+        images = aligned_zeros((DEPTH + 1, state.length), np.float32)  # and a scratch row
+        self.image_rows = images
+        self.images = Columns(row_addresses(images), None, state.length, images)
+        self.scratch = np.empty((3, self.n_terms))
+
+    cdef void begin(self) noexcept nogil:
+        """Start a new move in place of the oldest."""
+        cdef int64_t j
+        self.newest = self.count % DEPTH
+        self.count += 1
+        for j in range(self.n_terms):
+            self.directions[j, self.newest] = 0
+        memset(&self.image_rows[self.newest, 0], 0, self.state.length * sizeof(float))
+
+    cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil:
+        """Add a change of some coefficients to the newest move."""
+        cdef int64_t j
+        for j in range(count):
+            self.directions[first + j, self.newest] += <float>change[j]
+
+    cdef void extend_by_step(self, const double *theta_change) noexcept nogil:
+        """Add the state's step, and the change of the unpenalised terms in it."""
+        self.extend(self.columns.count, self.state.covariates.count, theta_change)
+        simd().axpy(1, self.state.step, &self.image_rows[self.newest, 0], self.state.length)
+
+    cdef void drop_zeros(self) noexcept nogil:
+        """Take coefficients that are now zero out of every move."""
+        cdef double *change = &self.scratch[0, 0]
+        cdef int64_t d, j
+        for d in range(min(self.count, DEPTH)):
+            for j in range(self.columns.count):
+                change[j] = 0
+                if self.beta[j] == 0:
+                    change[j] = -self.directions[j, d]
+                    self.directions[j, d] = 0
+            self.columns.add(0, self.columns.count, change, &self.image_rows[d, 0])
+
+    cdef bint newton(self, const Penalty *penalty, double *factors) noexcept nogil:
+        """How much of each move the Newton step takes. False if it takes none."""
+        cdef double hessian[DEPTH][DEPTH]
+        cdef double pull[DEPTH]
+        cdef double own[DEPTH]
+        cdef float bent[DEPTH]
+        cdef float near[DEPTH]
+        cdef int64_t a, b, c, d, i, j, edge, used = min(self.count, DEPTH)
+        cdef float *weighted = &self.image_rows[DEPTH, 0]
+        cdef const float *image
+        cdef const float *direction
+        cdef const float *other
+        cdef double beta, sloped, diagonal, ratio
+        memset(hessian, 0, sizeof(hessian))
+        memset(pull, 0, sizeof(pull))
+        self.state.weigh()
+        self.images.dots(0, used, self.state.residual, pull)
+        for a in range(used):
+            image = &self.image_rows[a, 0]
+            for i in range(self.state.length):
+                weighted[i] = self.state.weights[i] * image[i]
+            self.images.dots(0, a + 1, weighted, hessian[a])
+            pull[a] /= self.state.loss.n_samples
+            for b in range(a + 1):
+                hessian[a][b] /= self.state.loss.n_samples
+                hessian[b][a] = hessian[a][b]
+            own[a] = hessian[a][a]
+        for j in range(self.columns.count):
+            beta, direction = self.beta[j], &self.directions[j, 0]
+            if beta == 0:
+                continue
+            sloped = slope(penalty, beta)
+            diagonal = penalty.ridge
+            memset(near, 0, sizeof(near))
+            if penalty.smoothing:
+                diagonal += penalty.smoothing * self.links.degrees[j]
+                for edge in range(self.links.offsets[j], self.links.offsets[j + 1]):
+                    other = &self.directions[self.links.neighbours[edge], 0]
+                    for a in range(DEPTH):
+                        near[a] += self.links.weights[edge] * other[a]
+            for a in range(DEPTH):
+                ratio = diagonal * direction[a] - penalty.smoothing * near[a]
+                pull[a] -= copysign(sloped, beta) * direction[a] + beta * ratio
+                bent[a] = <float>(ratio - (penalty.concavity if sloped > 0 else 0) * direction[a])
+            for a in range(DEPTH):
+                for b in range(DEPTH):
+                    hessian[a][b] += direction[a] * bent[b]
+        # Gauss-Jordan elimination, newest first, leaving out moves that add no curvature.
+        memset(factors, 0, DEPTH * sizeof(double))
+        for d in range(used):
+            a = (self.newest - d + DEPTH) % DEPTH
+            if hessian[a][a] > INDEPENDENT * own[a] > 0:
+                factors[a] = 1
+                for b in range(used):
+                    if b != a:
+                        ratio = hessian[b][a] / hessian[a][a]
+                        pull[b] -= ratio * pull[a]
+                        for c in range(used):
+                            hessian[b][c] -= ratio * hessian[a][c]
+        d = 0
+        for a in range(used):
+            if factors[a]:
+                factors[a] = pull[a] / hessian[a][a]
+                d += 1
+        return d > 0
+
+    cdef void leap(self, const Penalty *penalty) noexcept nogil:
+        """Take the Newton step, or a part of it, if that lowers the objective."""
+        cdef double factors[DEPTH]
+        cdef double *change = &self.scratch[0, 0]
+        cdef double *overshoot = &self.scratch[1, 0]
+        cdef double *trial = &self.scratch[2, 0]
+        cdef int64_t count = self.columns.count, j, d
+        self.drop_zeros()
+        if not self.newton(penalty, factors):
+            return
+        cdef double before = penalty_value(penalty, self.links, self.beta, count)
+        for _ in range(3):
+            for j in range(self.n_terms):
+                change[j] = 0
+                for d in range(DEPTH):
+                    change[j] += factors[d] * self.directions[j, d]
+            for j in range(count):  # a coefficient stops at zero
+                trial[j], overshoot[j] = self.beta[j] + change[j], 0
+                if trial[j] * self.beta[j] < 0:
+                    overshoot[j], change[j], trial[j] = -trial[j], -self.beta[j], 0
+            self.state.clear_step()
+            self.images.add(0, DEPTH, factors, self.state.step)
+            self.columns.add(0, count, overshoot, self.state.step)
+            if self.state.try_step(penalty_value(penalty, self.links, trial, count) - before):
+                memcpy(self.beta, trial, count * sizeof(double))
+                for j in range(count, self.n_terms):
+                    self.state.theta[j - count] += change[j]
+                self.extend(0, count, change)
+                self.extend_by_step(change + count)
+                return
+            for d in range(DEPTH):
+                factors[d] *= 0.35

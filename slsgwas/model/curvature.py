@@ -1,0 +1,79 @@
+"""Keeps a path's Gram blocks in step with its working set and its sample weights."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from slsgwas.arrays import Floats, Ints
+from slsgwas.kernels.gram import Gram
+from slsgwas.kernels.primitives import Columns, aligned_zeros
+from slsgwas.kernels.state import State
+from slsgwas.model.baseline import Baseline
+
+BLOCK = 128  # columns at most; a larger block costs more to descend than a pass over the samples
+WEIGHT_FLOOR = 1e-4  # of the mean weight, which bounds the steps under separation
+WORK_PER_CALL = 4e9  # genotype products between checkpoints
+REFRESH = 1.0
+
+
+class Curvature:
+    """Blocks are ranges of columns. They split where LD is weakest as the working set grows."""
+
+    def __init__(self, baseline: Baseline, state: State, checkpoint: Callable[[], None]) -> None:
+        self._baseline, self._state, self._checkpoint = baseline, state, checkpoint
+        self._cuts: Ints = np.empty(0, np.int64)  # the first column of each block but the first
+        self._reweigh()
+
+    def _reweigh(self) -> None:
+        training = self._baseline.training
+        weights = self._state.sample_weights()[: len(training)].astype(np.float64)
+        weights = (weights + (WEIGHT_FLOOR * weights.mean() + 1e-12) * training) / training.sum()
+        self._weights: Floats = aligned_zeros((self._state.loss.length,), np.float32)
+        self._weights[: len(training)] = weights
+        self._mean_weight = float(weights.sum())
+        self._whitening = np.ascontiguousarray(self._baseline.whitening(weights))
+        self._gram: Gram | None = None
+        self._wasted_sweeps = 0.0
+
+    def outworn(self, sweeps: int, n_columns: int) -> bool:
+        """Take new weights, and say so, once the old ones have cost more than that will."""
+        self._wasted_sweeps += sweeps * self._state.weight_drift(self._weights, self._mean_weight)
+        if self._wasted_sweeps < REFRESH * (4 + min(n_columns, BLOCK) / 6):
+            return False
+        self._reweigh()
+        return True
+
+    def blocks(self, ids: Ints, columns: Columns) -> Gram:
+        """The Gram blocks of a working set."""
+        starts = np.array(sorted({0, *ids.searchsorted(self._cuts).tolist()} - {len(ids)} | {0}))
+        starts = np.append(starts, len(ids))
+        while len(wide := np.flatnonzero(np.diff(starts) > 3 * BLOCK)):
+            starts = np.insert(starts, wide + 1, (starts[wide] + starts[wide + 1]) // 2)
+        gram = self._fill(ids, columns, starts)
+        while gram.widest > BLOCK:
+            wide = np.flatnonzero(np.diff(starts) > BLOCK)
+            cuts = [starts[block] + _weakest_cut(gram.matrix(block)) for block in wide]
+            starts = np.insert(starts, wide + 1, cuts)
+            gram = self._fill(ids, columns, starts)
+        self._cuts = ids[starts[1:-1]]
+        return gram
+
+    def _fill(self, ids: Ints, columns: Columns, starts: Ints) -> Gram:
+        covariates = self._baseline.unpenalised.columns
+        gram = Gram(
+            columns, covariates, ids, starts, self._weights, self._mean_weight, self._whitening
+        )
+        step = max(int(WORK_PER_CALL / (BLOCK**2 * columns.length)), 1)
+        for first in range(0, gram.n_blocks, step):
+            self._checkpoint()
+            gram.fill(first, min(first + step, gram.n_blocks), self._gram)
+        self._gram = gram
+        return gram
+
+
+def _weakest_cut(gram: Floats) -> int:
+    """The split, not near either end, that parts the least correlated columns."""
+    size = len(gram)
+    coupling = np.square(np.square(gram / np.float32(max(gram.max(), 1e-30))))
+    crossing = np.cumsum(coupling.sum(axis=1) - coupling.diagonal() - 2 * np.tril(coupling, -1).sum(axis=1))
+    return size // 4 + 1 + int(crossing[size // 4 : -size // 4].argmin())
