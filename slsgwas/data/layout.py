@@ -12,6 +12,8 @@ WHITESPACE = " "  # as a separator: any run of spaces and tabs
 DELIMITERS = "\t;,|"  # in order of preference
 QUOTED_OR_WORD = r'(?:"[^"]*")+\S*|\S+'
 HEAD_LINES = 200
+# An empty row or a comment. "# FID IID" is a header, and "#7" may be an ID.
+SKIPPED = re.compile(rb'[\s,;"]*$|##|# +(?![FI]?ID\b)', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -33,17 +35,22 @@ def canonical(name: str) -> str:
 def find_layout(data: bytes, known: Collection[str]) -> Layout:
     """Find the header by its `known` names; failing that, the first line shaped like the rest."""
     lines = enumerate(io.BytesIO(data), 1)
-    filled = ((number, line) for number, line in lines if line.strip(b' \t\n,;"'))
+    filled = ((number, line) for number, line in lines if not SKIPPED.match(line))
     head = {number: line.decode().rstrip("\n") for number, line in islice(filled, HEAD_LINES)}
     if not head:
         return Layout(WHITESPACE, 1, [], named=False, width=0)
     body = list(head.values())[len(head) // 2 :]  # below any title
-    separators = [s for s in DELIMITERS if 2 * sum(s in line for line in body) > len(body)]
-    if not separators or _usual_width(body, WHITESPACE) > 1:
-        separators.append(WHITESPACE)
-    layouts = [_best_start(head, s, _usual_width(body, s), known) for s in separators]
+    layouts = []
+    for separator in DELIMITERS:
+        if divided := [line for line in body if separator in line]:
+            layout = _best_start(head, separator, _usual_width(divided, separator), known)
+            if 2 * len(divided) > len(body) or (layout.named and len(layout.cells) > 1):
+                layouts.append(layout)
+    width = _usual_width(body, WHITESPACE)
+    if not layouts or width > 1:
+        layouts.append(_best_start(head, WHITESPACE, width, known))
     # Without a header, a row starts with an ID, and an ID holds no space.
-    return max(layouts, key=lambda layout: (layout.named, len(layout.cells[0].split()) < 2))
+    return max(layouts, key=lambda x: (x.named, x.named or len(x.cells[0].split()) < 2))
 
 
 def _best_start(head: dict[int, str], separator: str, width: int, known: Collection[str]) -> Layout:
@@ -57,7 +64,7 @@ def _best_start(head: dict[int, str], separator: str, width: int, known: Collect
 
     layouts = []
     for number, line in head.items():
-        cells = _split(re.sub(r"^#+ +", "#", line), separator)
+        cells = _split(re.sub(r"^# +", "#", line), separator)
         named = any(canonical(cell) in known for cell in cells)
         layouts.append(Layout(separator, number, cells, named, width))
     return max(layouts, key=rank)

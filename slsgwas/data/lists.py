@@ -8,7 +8,13 @@ import polars as pl
 from slsgwas.arrays import Bools
 from slsgwas.data.layout import find_layout
 from slsgwas.data.numbers import mostly_numbers
-from slsgwas.data.sample_ids import id_columns, known_names, match_rows, starts_with_header
+from slsgwas.data.sample_ids import (
+    count_matches,
+    id_columns,
+    known_names,
+    match_rows,
+    starts_with_header,
+)
 from slsgwas.data.text import read_bytes, split_rows, split_table
 from slsgwas.runtime.context import Context
 
@@ -25,13 +31,14 @@ def read_sample_list(
     # The first line of a list may be an ungenotyped sample, so it takes words above numbers
     # to show a header.
     numeric = layout.width > 1 and any(
-        mostly_numbers(cells) for cells in rows.drop("LINE") if cells.count() > 2
+        mostly_numbers(cells) for cells in rows.drop("LINE") if cells.count() > 1
     )
     if layout.named or (numeric and starts_with_header(data, layout, samples, path)):
         rows = split_table(data, layout, known, path)
         ids = id_columns(rows, samples, id_column, path)
     else:
-        ids = ["0", "1"] if layout.width > 1 else ["0"]
+        paired = rows.width > 2 and (layout.width > 1 or count_matches(rows, ["0", "1"], samples))
+        ids = ["0", "1"] if paired else ["0"]
     listed = np.zeros(samples.height, dtype=bool)
     if rows.height:
         listed[match_rows(rows, ids, samples, path, context).drop_nulls().to_numpy()] = True
@@ -48,7 +55,7 @@ def read_id_list(path: Path) -> list[str]:
         rows = split_table(data, layout, VARIANT_ID_NAMES, path)
         ids = rows[next(name for name in VARIANT_ID_NAMES if name in rows.columns)]
         return ids.drop_nulls().unique(maintain_order=True).to_list()
-    # Commas and semicolons occur inside IDs (rs1;rs2), so they divide only when they are usual.
-    text = data.decode().replace(layout.separator if layout.separator in ",;" else " ", " ")
+    # Commas occur inside IDs (1:5:A:C,G), so they divide only where most lines have one.
+    text = data.decode().replace(",", " ") if layout.separator == "," else data.decode()
     words = (word.strip('",;') for word in text.split())
     return list(dict.fromkeys(word for word in words if word))

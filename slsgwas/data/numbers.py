@@ -8,10 +8,13 @@ import polars as pl
 from slsgwas.arrays import Floats, Ints
 from slsgwas.errors import InputError
 
+MOST_CLASSES = 10  # more distinct numbers than this are measurements
 MISSING = ["", ".", "NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NAN", "NULL", "#NULL!", "MISSING"]
 # Missing among numbers, but a category among words: smoking "none", antigen "-".
 NO_NUMBER = ["-", "--", "–", "—", "?", "NONE", "UNKNOWN"]
-NUMBER = r"^[-+−]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?$"
+# Looks like a number, even if a spreadsheet has dressed it up: 1 234, $5, 12%.
+NUMBER = r"^[-+−]?[$€£]?\s?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?[%$€£]?$"
+WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[\p{L}/]+$"
 
 
 def null_missing(cells: pl.Series, spellings: list[str] = MISSING) -> pl.Series:
@@ -23,7 +26,9 @@ def null_missing(cells: pl.Series, spellings: list[str] = MISSING) -> pl.Series:
 def mostly_numbers(cells: pl.Series) -> bool:
     """Whether a column is numeric, so that a word in it is a mistake and not a category."""
     values = null_missing(cells, [*MISSING, *NO_NUMBER, "-9"]).drop_nulls()
-    return 2 * values.str.contains(NUMBER).sum() >= len(values)
+    # A few values with a unit are categories (10 mg, 20 mg). Many are measurements.
+    pattern = f"{NUMBER}|{WITH_UNIT}" if values.n_unique() > MOST_CLASSES else NUMBER
+    return 2 * values.str.contains(pattern).sum() >= len(values)
 
 
 def parse_numbers(name: str, cells: pl.Series, lines: Ints | pl.Series, path: Path) -> Floats:
@@ -50,8 +55,26 @@ def parse_numbers(name: str, cells: pl.Series, lines: Ints | pl.Series, path: Pa
                 "where the comma could mark decimals or thousands. "
                 "Write the column with decimal points and no thousands separators",
             )
+    if _points_mark_thousands(cells, values):
+        refuse(
+            cells.str.contains(r"\d\.\d"),
+            "where the point seems to mark thousands. Write the column without thousands "
+            "separators, or with the same number of decimals throughout",
+        )
     refuse(values.is_infinite(), "which is not finite. Write NA if it is missing")
     return values.to_numpy(writable=True)
+
+
+def _points_mark_thousands(cells: pl.Series, values: pl.Series) -> bool:
+    """Whether a column reads like 850, 990, 1.200: whole numbers far above the fractions."""
+    grouped = r"^(\d{1,3}|[1-9]\d{0,2}\.\d{3})$|^\D*$"
+    if not all(part.str.contains(grouped).all() for part in (cells.head(100), cells)):
+        return False
+    pointed = cells.str.contains(r"\d\.\d")
+    whole, fractions = (values.filter(x).drop_nans().drop_nulls() for x in (~pointed, pointed))
+    if whole.is_empty() or fractions.is_empty():
+        return False
+    return bool(np.median(whole.to_numpy()) > max(100, 2 * np.median(fractions.to_numpy())))
 
 
 def parse_measurements(name: str, cells: pl.Series, lines: Ints, path: Path) -> Floats:

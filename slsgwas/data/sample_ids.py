@@ -7,7 +7,7 @@ import polars as pl
 
 from slsgwas.data.layout import Layout, canonical
 from slsgwas.data.numbers import MISSING, NUMBER
-from slsgwas.data.text import ROW_NAMES, split_rows
+from slsgwas.data.text import ROW_NAMES, column_name, split_rows
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 
@@ -39,8 +39,8 @@ def id_columns(
 ) -> list[str]:
     """The one or two columns of a headed table that identify its samples."""
     # One --id-column serves all of a run's files, so a file may do without it.
-    if id_column and canonical(id_column) in rows.columns:
-        return [canonical(id_column)]
+    if id_column and (chosen := column_name(canonical(id_column))) in rows.columns:
+        return [chosen]
     family = ["FID"] if "FID" in rows.columns else []
     if "IID" in rows.columns:
         return [*family, "IID"]
@@ -93,9 +93,11 @@ def match_rows(
             f"{keys[row]}. Give FID and IID columns that tell them apart."
         )
     # Half an ID would lose a genotyped sample unnoticed.
-    half = keys.is_null() & _among(_keys(rows, ids[:1]), _keys(samples, ["FID"]))
+    either = pl.concat([_keys(samples, ["FID"]), _keys(samples, ["IID"])])
+    half = keys.is_null() & _among(_keys(rows, ids[:1]), either)
     if half.any():
-        raise InputError(f"{path}, line {rows['LINE'][half.arg_true()[0]]}: the IID is missing.")
+        line = rows["LINE"][half.arg_true()[0]]
+        raise InputError(f"{path}, line {line}: one ID, where other lines have FID and IID.")
 
     listed = _among(fam, keys)
     context.note(

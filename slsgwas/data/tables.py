@@ -62,6 +62,8 @@ def read_sample_table(
         raise InputError(f"{path} is empty.")
     if layout.named or starts_with_header(data, layout, samples, path):
         rows = split_table(data, layout, known, path)
+        if rows.is_empty():
+            raise InputError(f"{path} has a header but no rows.")
         ids = id_columns(rows, samples, id_column, path)
     else:
         rows, ids = _without_header(data, layout, samples, stem, path)

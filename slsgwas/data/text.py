@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import re
 import zlib
 from collections import Counter
 from collections.abc import Collection
@@ -63,7 +64,7 @@ def split_table(data: bytes, layout: Layout, known: Collection[str], path: Path)
     """The rows below the layout's line, under the names that it holds."""
     rows = split_rows(data, layout, layout.line + 1, path)
     header = layout.cells
-    if layout.width == len(header) + 1 and rows["0"].is_unique().all():
+    if layout.width == len(header) + 1 and rows.height and rows["0"].is_unique().all():
         header = ["", *header]
     rows = fit_width(rows, len(header), layout, path)
 
@@ -75,13 +76,18 @@ def split_table(data: bytes, layout: Layout, known: Collection[str], path: Path)
             if rows[str(index)].null_count() == rows.height:
                 continue
             name = f"COLUMN{index + 1}" if names else ROW_NAMES
-        names[str(index)] = "Line" if name == "LINE" else name
+        names[str(index)] = column_name(name)
     for name, count in Counter(names.values()).items():
         if count > 1:
             raise InputError(
                 f"{path}, line {layout.line}: {count} columns are named {name}. Rename or drop one."
             )
     return rows.select(*names, "LINE").rename(names)
+
+
+def column_name(name: str) -> str:
+    """A header's name, kept apart from LINE and from names that polars takes for patterns."""
+    return "Line" if name == "LINE" else re.sub(r"^(\*|\^.*\$)$", r"'\1'", name)
 
 
 def split_rows(data: bytes, layout: Layout, first: int, path: Path) -> pl.DataFrame:

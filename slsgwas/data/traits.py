@@ -10,6 +10,7 @@ import polars as pl
 from slsgwas.arrays import Ints
 from slsgwas.data.numbers import (
     MISSING,
+    MOST_CLASSES,
     NO_NUMBER,
     mostly_numbers,
     null_missing,
@@ -21,7 +22,6 @@ from slsgwas.errors import InputError, UsageError
 
 Kind = Literal["binary", "quantitative"]
 
-MOST_CLASSES = 10  # a trait with more distinct numbers is quantitative
 # Control and case. A column of only 1s is PLINK's: controls.
 CODINGS = [
     ("1", "2"),
@@ -83,8 +83,8 @@ def _classes(
     """The labels of a control and a case. Any other label is a 0 that means missing."""
     counts = Counter(labels.drop_nulls())
     # A few 2s among many 0s are more likely slips in a 0/1 trait than its only cases.
-    slips = case is None and "1" in counts and 0 < counts["2"] < 5 <= counts["0"] / 2
-    plink = counts.keys() <= {"0", "1", "2"} and not slips
+    slips = case != "2" and "1" in counts and 0 < counts["2"] < 5 <= counts["0"] / 2
+    plink = counts.keys() <= {"0", "1", "2"} and case != "0" and not slips
     if plink and (counts.keys() >= {"1", "2"} or (case is None and "1" not in counts)):
         del counts["0"]
     common = [label for label, _ in counts.most_common()]
@@ -100,22 +100,22 @@ def _classes(
         usual = max(CODINGS, key=lambda coding: sum(counts[label] for label in coding))
     if counts.keys() <= set(usual):
         return usual
-    if case is None and len(common) == 2 and not set(usual) & counts.keys():
-        raise InputError(
-            f"{path}: {name} holds {common[0]} and {common[1]}. Say which is a case with --case."
-        )
 
-    if case is None and not set(usual) & counts.keys():
-        usual = common[0], common[min(1, len(common) - 1)]
+    def place(label: str) -> str:
+        return f"{label} (line {lines[(labels == label).arg_true().to_numpy()].min()})"
+
+    measured = " If they are measurements, add --trait quantitative." * mostly_numbers(labels)
+    if len(common) <= 2:
+        raise InputError(
+            f"{path}: {name} holds {' and '.join(map(place, common))}. "
+            f"Say which is a case with --case.{measured}"
+        )
+    if not set(usual) <= counts.keys():
+        usual = common[0], common[1]
     # Beside 1 and 2, a 0 is missing and so not odd.
-    fine = {*usual, "0"} if "2" in usual else set(usual)
-    odd = [label for label in common if label not in fine] or common
-    places = [f"{label} (line {lines[(labels == label).arg_true()].min()})" for label in odd[:5]]
-    numeric = mostly_numbers(labels)
-    fixes = ["Correct them or write NA"]
-    fixes += ["add --trait quantitative if they are measurements"] if numeric else []
-    fixes += ["name the case value with --case"] if slips or len(common) == 2 else []
+    odd = [x for x in common if x not in usual and (x != "0" or set(usual) != {"1", "2"})]
     raise InputError(
         f"{path}: a binary trait has two values, but besides {' and '.join(usual)}, {name} holds "
-        f"{', '.join(places)}{', ...' if len(odd) > 5 else ''}. {', or '.join(fixes)}."
+        f"{', '.join(map(place, odd[:5]))}{', ...' * (len(odd) > 5)}. Correct them or write NA."
+        f"{measured}{' If 2 is a case and 0 is missing, add --case 2.' * slips}"
     )

@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from slsgwas.data.covariates import (
+    MOST_LEVELS,
+    Term,
+    choose_coding,
+    covariates_from_table,
+    design_matrix,
+    independent_columns,
+)
+from slsgwas.data.tables import SampleTable
+from slsgwas.errors import InputError
+from slsgwas.runtime.context import Context
+
+
+def table(**columns):
+    cells = pl.DataFrame({name: text.split() for name, text in columns.items()})
+    return SampleTable(Path("c.txt"), cells.columns, cells, np.arange(cells.height) + 2)
+
+
+def test_numbers_text_and_missing_values():
+    source = table(age="0 -9 NA 4.5", smoke="none -9 NA 10-20", dose="5mg 10mg 5mg 5mg")
+    assert covariates_from_table(source, [], "y").to_dict(as_series=False) == {
+        "age": [0, None, None, 4.5],
+        "smoke": ["none", None, None, "10-20"],
+        "dose": ["5mg", "10mg", "5mg", "5mg"],
+    }
+    assert covariates_from_table(source, ["SMOKE", "age", "Age"], None).columns == ["smoke", "age"]
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"age": "1 2", "Y": "0 1"}, "Y is the trait.*--covar-name"),
+        ({"age": "50 6O 70"}, "line 3: age is '6O'"),
+        ({"fat": "20% 30% 25%"}, "line 2: fat is '20%'"),
+        ({"mass": " ".join(f"{i}kg" for i in range(11))}, "line 2: mass is '0kg'"),
+        ({"age": "NA -9"}, "missing for every sample"),
+        ({"sex": "Male Female male"}, "lines 2 and 4: sex holds both Male and male"),
+        ({"tube": " ".join(f"t{i}" for i in range(MOST_LEVELS + 1))}, "the limit is 200"),
+    ],
+)
+def test_doubtful_covariates_are_refused(columns, message):
+    with pytest.raises(InputError, match=message):
+        covariates_from_table(table(**columns), [], "y")
+
+
+def test_the_baseline_is_the_commonest_level_in_any_row_order():
+    covariates = pl.DataFrame({"site": list("accbbd") * 2})
+    for seed in range(5):
+        terms = choose_coding(covariates.sample(fraction=1, shuffle=True, seed=seed), Context())
+        assert [term.name for term in terms] == ["site=a", "site=c", "site=d"]
+
+
+def test_redundant_terms_are_dropped_and_named():
+    age = np.random.default_rng(1).integers(40, 70, 40).astype(float)
+    covariates = pl.DataFrame(
+        {
+            "born": 2020 - age,
+            "age": age,
+            "born2": (2020 - age) ** 2,
+            "batch": [0.1] * 40,
+            "lab": ["x"] * 40,
+            "sex": ["F", "M"] * 20,
+            "male": [1.0, 2.0] * 20,
+        }
+    )
+    context = Context()
+    assert choose_coding(covariates, context) == [Term("born"), Term("born2"), Term("sex", "M")]
+    dropped = {line.split()[2] for line in context.log if line.startswith("Dropped")}
+    assert dropped == {"age:", "batch:", "lab:", "male:"}
+
+
+def test_too_many_terms_are_refused():
+    with pytest.raises(InputError, match="5 terms for 6 samples"):
+        choose_coding(pl.DataFrame({"tube": list("abcdef")}), Context())
+
+
+def test_design_matrix():
+    covariates = pl.DataFrame({"age": [50.0, 60.0], "sex": ["F", "M"]})
+    assert design_matrix(covariates, [Term("sex", "M"), Term("age")]).tolist() == [[0, 50], [1, 60]]
+    assert design_matrix(covariates, []).shape == (2, 0)
+    assert choose_coding(pl.DataFrame(), Context()) == []
+
+
+def test_independent_columns_follow_the_rank_in_any_units():
+    rng = np.random.default_rng(2)
+    for _ in range(100):
+        rows, rank, columns = rng.integers(1, 12, 3)
+        matrix = rng.integers(-2, 3, (rows, rank)) @ rng.integers(-1, 2, (rank, columns))
+        full = np.column_stack([np.ones(rows), matrix])
+        ranks = [np.linalg.matrix_rank(full[:, : i + 1]) for i in range(columns + 1)]
+        moved = (matrix + rng.choice([0, 1950, 1e6], columns)) * 10.0 ** rng.integers(
+            -9, 9, columns
+        )
+        before = moved.copy()
+        np.testing.assert_array_equal(independent_columns(moved), np.diff(ranks) > 0)
+        np.testing.assert_array_equal(moved, before)
