@@ -75,7 +75,7 @@ def run_cli(*arguments, code=0, env=None, **options) -> subprocess.CompletedProc
         [*COMMAND, *map(str, arguments)],
         capture_output=True,
         text=True,
-        env=os.environ | (env or {}),
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)} | (env or {}),
         **options,
     )
     assert done.returncode == code, done.stdout + done.stderr

@@ -1,0 +1,46 @@
+import io
+import sys
+
+import pytest
+
+from slsgwas.cli import console
+from slsgwas.cli.console import Console
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def work(observer):
+    with observer.progress("[/bold] step", 4) as advance:
+        advance(1)
+        observer.note("[red]ID[/x]")
+        advance(1)
+
+
+@pytest.fixture
+def slow(monkeypatch):
+    monkeypatch.setattr(console, "SECONDS_BEFORE_BAR", 0)
+    monkeypatch.setattr(console, "SECONDS_BETWEEN_LINES", 0)
+
+
+def test_short_work_shows_no_progress(capsys):
+    work(Console())
+    assert capsys.readouterr() == ("[red]ID[/x]\n", "")
+
+
+def test_a_batch_log_gets_plain_lines(slow, capsys):
+    work(Console())
+    assert capsys.readouterr().err == "[/bold] step: 25%\n[/bold] step: 50%\n"
+    work(Console(quiet=True))
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_terminal_gets_a_bar(slow, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    for stream in ["stdout", "stderr"]:
+        monkeypatch.setattr(sys, stream, Terminal())
+    work(Console())
+    shown = sys.stderr.getvalue()
+    assert "[/bold] step" in shown and "[red]ID[/x]" in shown and "\x1b[" in shown

@@ -1,0 +1,77 @@
+import json
+import signal
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+from slsgwas.data.output import Outputs
+from slsgwas.errors import SlsgwasError, UsageError
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir() if path.is_file()}
+
+
+def staged(folder, text, suffixes="ab"):
+    outputs = Outputs(folder / "o", ["a", "b"])
+    for suffix in suffixes:
+        outputs.text(suffix, text)
+    return outputs
+
+
+def test_tables_keep_ids_and_every_digit(tmp_path):
+    table = pl.DataFrame({"ID": ['"a"', "02,3", "x", None], "P": [1e-300, 1 / 3, np.nan, None]})
+    outputs = Outputs(tmp_path / "o", ["whole", "sliced", "empty", "json"])
+    outputs.table("whole", table)
+    outputs.table("sliced", [table[:0], table[:1], table[1:]])
+    outputs.table("empty", table[:0])
+    outputs.json("json", {"x": np.array([1.5, np.inf]), "n": np.int64(2), "p": Path("a")})
+    outputs.publish()
+    files = contents(tmp_path)
+    expected = 'ID\tP\n"a"\t1e-300\n02,3\t0.3333333333333333\nx\tNA\nNA\tNA\n'
+    assert files["o.whole"] == files["o.sliced"] == expected
+    assert files["o.empty"] == "ID\tP\n"
+    assert json.loads(files["o.json"]) == {"x": [1.5, None], "n": 2, "p": "a"}
+
+
+def test_nothing_changes_before_publishing(tmp_path):
+    staged(tmp_path, "old").publish()
+    staged(tmp_path, "new").discard()
+    assert contents(tmp_path) == {"o.a": "old", "o.b": "old"}
+
+
+def test_an_old_file_does_not_outlive_its_run(tmp_path):
+    staged(tmp_path, "old").publish()
+    staged(tmp_path, "new", "b").publish()
+    assert contents(tmp_path) == {"o.b": "new"}
+
+
+def test_no_moment_mixes_runs_and_ctrl_c_waits(tmp_path, monkeypatch):
+    staged(tmp_path, "old").publish()
+    outputs, moments, replace = staged(tmp_path, "new"), [], Path.replace
+
+    def interrupted(source, target):
+        moments.append(contents(tmp_path))
+        signal.raise_signal(signal.SIGINT)
+        replace(source, target)
+
+    monkeypatch.setattr(Path, "replace", interrupted)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        outputs.publish()
+    signal.signal(signal.SIGINT, handler)
+    assert moments == [{}, {"o.a": "new"}]
+    assert contents(tmp_path) == {"o.a": "new", "o.b": "new"}
+
+
+def test_bad_targets_fail_at_once(tmp_path):
+    (tmp_path / "input").write_text("data")
+    (tmp_path / "link.a").symlink_to(tmp_path / "input")
+    (tmp_path / "folder.a").mkdir()
+    with pytest.raises(UsageError, match="would replace the input"):
+        Outputs(tmp_path / "link", ["a"], [tmp_path / "input"])
+    for prefix in ["absent/o", "input/o", "folder", "long" * 100]:
+        with pytest.raises(SlsgwasError, match="--out"):
+            Outputs(tmp_path / prefix, ["a"])

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from support import random_genotypes, write_fileset, write_rows
+
+from slsgwas.errors import InputError
+from slsgwas.settings import Inputs
+from slsgwas.steps.load import load, sample_column
+
+GENOTYPES = random_genotypes(8, 6, maf=(0.4, 0.5))
+TRAIT = [1, 2, 1, 2, 0, -9, 1, 2]
+
+
+@pytest.fixture
+def bfile(tmp_path):
+    return write_fileset(tmp_path / "s", GENOTYPES, trait=TRAIT, sex=[1, 2, 1, 2, 1, 2, 0, 1])
+
+
+def test_samples_without_a_fam_trait_leave_only_if_it_is_asked_for(bfile, context):
+    assert load(Inputs(bfile=bfile), context).samples.height == 8
+    for study in [
+        load(Inputs(bfile=bfile), context, need_trait=True),
+        load(Inputs(bfile=bfile, trait="binary"), context),
+    ]:
+        assert study.trait.values.tolist() == [0, 1, 0, 1, 0, 1]
+        np.testing.assert_array_equal(study.genotypes.dense(), GENOTYPES[[0, 1, 2, 3, 6, 7]])
+
+
+@pytest.mark.parametrize("trait", [-9, [1, 2, 1, 2, 1, 2, 1, 3], ["red", "blue"] * 4, 2])
+def test_an_unusable_fam_trait_stops_only_a_command_that_needs_one(tmp_path, context, trait):
+    inputs = Inputs(bfile=write_fileset(tmp_path / "s", GENOTYPES, trait=trait))
+    assert load(inputs, context).samples.height == 8
+    with pytest.raises(InputError, match="--pheno"):
+        load(inputs, context, need_trait=True)
+
+
+@pytest.mark.parametrize("need_trait", [False, True])
+def test_tables_and_lists_are_joined_by_id(bfile, tmp_path, context, need_trait):
+    rows = [(f"I{i}", i % 2, "NA" if i == 2 else 20 + i, f"site{i}") for i in range(7, 0, -1)]
+    table = write_rows(tmp_path / "t", [("IID", "y", "age", "site"), *rows])
+    inputs = Inputs(
+        bfile=bfile,
+        pheno=table,
+        pheno_name="y",
+        covar=table,
+        covar_name="age",
+        sex=True,
+        remove=write_rows(tmp_path / "r", [("F3", "I3")]),
+    )
+    study = load(inputs, context, need_trait=need_trait)
+    status = ["no_trait", "pass", "no_covariate", "remove", "pass", "pass", "no_covariate", "pass"]
+    assert study.status("samples").to_list() == status
+    assert study.trait.values.tolist() == [1, 0, 1, 1]
+    assert study.covariates.rows() == [(21, 2), (24, 1), (25, 2), (27, 1)]
+    assert context.counts["samples_removed_no_covariate"] == 2
+    assert sample_column(study, "site").to_list() == ["site1", "site4", "site5", "site7"]
+    with pytest.raises(InputError, match="Did you mean site"):
+        sample_column(study, "sight")
+
+
+def test_each_variant_leaves_for_its_first_reason(tmp_path, context):
+    bfile = write_fileset(
+        tmp_path / "s", GENOTYPES, chrom=[2, 1, 1, "Y", 1, 1], pos=[-1, 2, 3, 4, -9, 0]
+    )
+    inputs = Inputs(
+        bfile=bfile,
+        chr="1,Y",
+        extract=write_rows(tmp_path / "in", [[f"snp{j}"] for j in range(2, 6)]),
+        exclude=write_rows(tmp_path / "out", [["snp1"], ["snp2"]]),
+    )
+    study = load(inputs, context)
+    status = ["chr", "extract", "exclude", "y_or_mt", "negative_position", "pass"]
+    assert study.status("variants").to_list() == status
+    np.testing.assert_array_equal(study.genotypes.dense(), GENOTYPES[:, 5:])
+
+
+def test_lists_take_the_files_id_or_ours(tmp_path, context):
+    bfile = write_fileset(tmp_path / "s", GENOTYPES, id=["a", "a", ".", ".", "b", "c"])
+    extract = write_rows(tmp_path / "in", [["a"], ["1:4000:G:A"]])
+    assert load(Inputs(bfile=bfile, extract=extract), context).variants["ROW"].to_list() == [
+        0,
+        1,
+        3,
+    ]
+
+
+def test_empty_subsets_are_explained(bfile, tmp_path, context):
+    with pytest.raises(InputError, match=r"The list has rs1; the .bim has snp0, snp1"):
+        load(Inputs(bfile=bfile, extract=write_rows(tmp_path / "in", [["rs1"]])), context)
+    with pytest.raises(InputError, match=r"The \.bim has 1"):
+        load(Inputs(bfile=bfile, chr="7"), context)
+    with pytest.raises(InputError, match=r"No samples are left.* in --remove"):
+        load(Inputs(bfile=bfile, remove=f"{bfile}.fam"), context)
+
+
+def test_a_diploid_chromosome_24_needs_chr_set(tmp_path, context):
+    chrom = [1, 1, 1, 24, 24, 24]
+    sheep = write_fileset(tmp_path / "sheep", GENOTYPES, chrom=chrom)
+    with pytest.raises(InputError, match="--chr-set"):
+        load(Inputs(bfile=sheep), context)
+    assert load(Inputs(bfile=sheep, chr_set=26), context).variants["CHROM"][-1] == "24"
+    assert load(Inputs(bfile=sheep, chr_set=22), context).variants.height == 3
+    human = write_fileset(tmp_path / "human", GENOTYPES // 2 * 2, chrom=chrom)
+    assert load(Inputs(bfile=human), context).variants.height == 3
