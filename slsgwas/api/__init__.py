@@ -1,18 +1,27 @@
 """One function per command. They return data frames and print nothing."""
 
+from slsgwas.api.fit import FitResult, fit
+from slsgwas.api.network import NetworkResult, network
 from slsgwas.api.qc import QcResult, qc
 from slsgwas.errors import InputError, SlsgwasError, UsageError
+from slsgwas.model_settings import Network, Tuning
 from slsgwas.runtime.context import Observer
 from slsgwas.settings import Filters, Inputs, Run
 
 __all__ = [
     "Filters",
+    "FitResult",
     "InputError",
     "Inputs",
+    "Network",
+    "NetworkResult",
     "Observer",
     "QcResult",
     "Run",
     "SlsgwasError",
+    "Tuning",
     "UsageError",
+    "fit",
+    "network",
     "qc",
 ]

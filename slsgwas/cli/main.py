@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import click
 
 from slsgwas import __version__
+from slsgwas.cli.fit import fit
+from slsgwas.cli.network import network
 from slsgwas.cli.qc import qc
 from slsgwas.errors import SlsgwasError, UsageError
 
@@ -17,7 +19,7 @@ class Terminated(BaseException):
     """SIGTERM or SIGHUP, raised so that staged outputs are removed on the way out."""
 
 
-@click.group(commands=[qc], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(commands=[qc, network, fit], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="slsgwas %(version)s")
 def cli() -> None:
     """Joint selection of disease-associated SNPs by network-penalised regression."""

@@ -78,6 +78,10 @@ cdef class Graph:
                 degrees[i] = self.degrees[rows[i]]
         return Graph(offsets, neighbours[:found], weights[:found], degrees)
 
+    def induced(self, nodes):
+        """The graph of some sorted nodes, as if there were no others."""
+        return Graph.from_edges(len(nodes), [self.between(nodes, nodes).edges()])
+
     def edges(self):
         """Each edge once, as (left, right, weight)."""
         left = np.repeat(np.arange(self.degrees.shape[0], dtype=np.int32), np.diff(self.offsets))

@@ -5,6 +5,7 @@ import numpy as np
 from slsgwas.arrays import Bools, Floats
 from slsgwas.data.covariates import independent_columns
 from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addresses
+from slsgwas.kernels.state import State
 from slsgwas.model.outcomes import Outcome
 
 
@@ -91,6 +92,17 @@ class Baseline:
     @property
     def weights(self) -> Floats:
         return self.outcome.weights(self.eta) * self.training
+
+    @property
+    def objective(self) -> float:
+        return float(State(self.loss, self.unpenalised.columns, self.theta).value)
+
+    @property
+    def dispersion(self) -> float:
+        """The residual variance, where the trait's kind does not fix it."""
+        if self.outcome.binary:
+            return 1.0
+        return float(self.residuals @ self.residuals / max(self.training.sum() - len(self.span), 1))
 
     def whitening(self, weights: Floats) -> Floats:
         """Coefficient directions, in rows, whose terms are orthonormal under the weights."""

@@ -75,5 +75,7 @@ def _weakest_cut(gram: Floats) -> int:
     """The split, not near either end, that parts the least correlated columns."""
     size = len(gram)
     coupling = np.square(np.square(gram / np.float32(max(gram.max(), 1e-30))))
-    crossing = np.cumsum(coupling.sum(axis=1) - coupling.diagonal() - 2 * np.tril(coupling, -1).sum(axis=1))
+    crossing = np.cumsum(
+        coupling.sum(axis=1) - coupling.diagonal() - 2 * np.tril(coupling, -1).sum(axis=1)
+    )
     return size // 4 + 1 + int(crossing[size // 4 : -size // 4].argmin())

@@ -1,23 +1,21 @@
 """Finding the pairs of predictors whose correlation passes a cutoff."""
 
-from collections.abc import Iterator
-from typing import NamedTuple, Protocol
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Floats, Ints
+from slsgwas.data.edges import Edges
 from slsgwas.data.genotypes import Genotypes
+from slsgwas.errors import InputError
 from slsgwas.kernels.ld import Planes
+from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
-
-class Edges(NamedTuple):
-    """Pairs of columns with left < right, and a value for each."""
-
-    left: Ints
-    right: Ints
-    values: Floats
+BYTES_PER_EDGE = 28  # as found, and then twice in the symmetric graph
+SAMPLED_TILES = 48
 
 
 class Tile(NamedTuple):
@@ -29,44 +27,87 @@ class Tile(NamedTuple):
 
 def genomic_order(variants: pl.DataFrame) -> Ints:
     """Rows by chromosome, in order of first appearance, and then by position."""
-    order = variants.select("CHROM", "POS").with_row_index("ROW")
-    order = order.sort(pl.col("ROW").min().over("CHROM"), "POS", "ROW")
-    return order["ROW"].to_numpy().astype(np.int64)
+    runs = variants["CHROM"].rle().struct.unnest()
+    rank = {name: i for i, name in enumerate(runs["value"].unique(maintain_order=True))}
+    chromosomes = np.repeat([rank[name] for name in runs["value"]], runs["len"].to_numpy())
+    return np.argsort(_places(chromosomes, variants), kind="stable")
 
 
 def window_ends(variants: pl.DataFrame, window_kb: float) -> Ints:
     """For variants in genomic order, the row just past the last one within each one's window."""
-    chromosomes = variants["CHROM"].rle_id().to_numpy().astype(np.int64)
-    places = (chromosomes << 42) + variants["POS"].to_numpy()
-    return places.searchsorted(places + int(min(1000 * window_kb + 1e-6, 2**41)), side="right")
+    places = _places(variants["CHROM"].rle_id().to_numpy(), variants)
+    return places.searchsorted(places + int(min(1000 * window_kb + 1e-6, 2**40)), side="right")
 
 
-class PairSearch:
-    """Tests each column j against the later ones before `ends[j]`, which never falls."""
+def _places(chromosomes: Ints, variants: pl.DataFrame) -> Ints:
+    """Positions on one line, with the chromosomes further apart than any window."""
+    return (chromosomes.astype(np.int64) << 41) + variants["POS"].to_numpy().clip(max=2**40 - 1)
 
-    def __init__(self, genotypes: Genotypes, ends: Ints, cutoff: float) -> None:
-        self._genotypes, self._ends, self._cutoff = genotypes, ends, cutoff
-        self._mask = genotypes.mask()
-        self.n_pairs = int((ends - np.arange(1, len(ends) + 1)).sum())
-        side = int(np.clip(2**25 // genotypes.length, 64, 768))
-        self.tiles = []
-        for start in range(0, len(ends), side):
-            stop = min(start + side, len(ends))
-            # The tile on the diagonal takes in a short window's overhang too.
-            cuts = [start, *range(stop + side, ends[stop - 1], 2 * side), int(ends[stop - 1])]
-            self.tiles += [Tile(slice(start, stop), slice(*run)) for run in zip(cuts, cuts[1:])]
 
-    def _planes(self, rows: slice) -> Planes:
-        planes = Planes(self._genotypes.addresses[rows], self._mask, self._genotypes.n_samples)
-        self._genotypes.release()
-        return planes
+def correlations(genotypes: Genotypes, left: Ints, right: Ints) -> Floats:
+    """r for the listed pairs, or 0 where it is undefined."""
+    step = max(2**26 // genotypes.length, 1)
+    parts = [np.empty(0, np.float32)]
+    for start in range(0, len(left), step):
+        pairs = np.stack([left[start : start + step], right[start : start + step]])
+        ids, places = np.unique(pairs.ravel(), return_inverse=True)
+        parts.append(_planes(genotypes, ids).correlations(*places.reshape(2, -1)))
+    return np.concatenate(parts)
 
-    def search(self, tile: Tile) -> Edges:
-        """The tile's pairs with |r| above the cutoff."""
+
+def _planes(genotypes: Genotypes, rows: slice | Ints) -> Planes:
+    planes = Planes(genotypes.addresses[rows], genotypes.mask(), genotypes.n_samples)
+    genotypes.release()
+    return planes
+
+
+def linked_pairs(genotypes: Genotypes, ends: Ints, cutoff: float, context: Context) -> list[Edges]:
+    """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
+    room, found = context.memory // BYTES_PER_EDGE, [0]
+
+    def search(tile: Tile) -> Edges:
         rows, columns = tile
-        others = self._planes(columns)
-        planes = others if rows.start == columns.start else self._planes(rows)
+        others = _planes(genotypes, columns)
+        planes = others if rows.start == columns.start else _planes(genotypes, rows)
         starts = np.maximum(np.arange(rows.start, rows.stop) + 1 - columns.start, 0)
-        stops = np.minimum(self._ends[rows], columns.stop) - columns.start
-        left, right, r = planes.linked(others, starts, stops, self._cutoff)
+        stops = np.minimum(ends[rows], columns.stop) - columns.start
+        left, right, r = planes.linked(others, starts, stops, cutoff)
         return Edges(left + np.int32(rows.start), right + np.int32(columns.start), r)
+
+    def search_within_room(tile: Tile) -> Edges:
+        edges = search(tile)
+        found[0] += len(edges.left)
+        _check_room(found[0], context, "more than")
+        return edges
+
+    tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.length, 64, 768)))
+    if (ends - np.arange(len(ends))).sum() > room and len(tiles) > 2 * SAMPLED_TILES:
+        # Tiles on the diagonal hold most edges, so each kind is sampled by itself.
+        estimate = 0.0
+        for near in (True, False):
+            kind = [tile for tile in tiles if (tile.rows.start == tile.columns.start) == near]
+            sample = kind[:: len(kind) // SAMPLED_TILES + 1]
+            sizes = context.map(lambda tile: len(search(tile).left), sample)
+            estimate += sum(sizes) * len(kind) / max(len(sample), 1)
+        _check_room(int(estimate), context, "about")
+    return context.map(search_within_room, tiles, "Finding LD")
+
+
+def _tiles(ends: Ints, side: int) -> list[Tile]:
+    tiles = []
+    for start in range(0, len(ends), side):
+        stop = min(start + side, len(ends))
+        end = int(ends[stop - 1])
+        # The tile on the diagonal takes in a short window's overhang too.
+        cuts = [start, *range(stop + side, end, 2 * side), end]
+        tiles += [Tile(slice(start, stop), slice(*run)) for run in pairwise(cuts)]
+    return tiles
+
+
+def _check_room(n_edges: int, context: Context, roughly: str) -> None:
+    if n_edges * BYTES_PER_EDGE > context.memory:
+        raise InputError(
+            f"The network has {roughly} {n_edges:,} edges, which need "
+            f"{n_edges * BYTES_PER_EDGE // MB + 1:,} MB; the budget is {context.memory // MB:,} MB."
+            "\nRaise --min-r or --memory, narrow --window-kb, or take fewer SNPs."
+        )

@@ -100,6 +100,10 @@ class Path:
     def _terms(self) -> Terms:
         return self.penalty.at(self.lambdas[self.index])
 
+    def stop(self) -> None:
+        self.ended = True
+        self.results.clear()
+
     def step(self, scan: Scan | None) -> None:
         """Go on until the residuals change and so need a new scan."""
         if scan is not None:
@@ -133,7 +137,9 @@ class Path:
                 return
         # The strong rule: a pull seldom grows faster than the threshold falls.
         threshold = self._terms.threshold
-        previous = self.penalty.alpha * self.lambdas[self.index - 1] if self.index else threshold / 0.95
+        previous = (
+            self.penalty.alpha * self.lambdas[self.index - 1] if self.index else threshold / 0.95
+        )
         cutoff = n * max(threshold - SLACK * (previous - threshold), threshold / 2)
         staying = (self._beta != 0) | (abs(scan.products[self._ids]) > KEEP * cutoff)
         self._admit(exceeding(scan.products, scan.slack, 0, cutoff), scan, self._ids[staying])
@@ -148,7 +154,9 @@ class Path:
             return ids
         pulls = self.problem.predictors.columns(ids).products(self.state.residuals()[None])[0] / n
         if self.problem.network and terms.smoothing:
-            pulls += terms.smoothing * self.problem.network.between(ids, self._ids).product(self._beta)
+            pulls += terms.smoothing * self.problem.network.between(ids, self._ids).product(
+                self._beta
+            )
         violators: Ints = ids[abs(pulls) > bound]
         return violators
 
@@ -199,7 +207,8 @@ class Path:
                 self._sweeps_since_exact = 0
             self._checkpoint()
             sweeps, optimal = solver.run(sweeps_per_call)
-            STATS[2] += sweeps; STATS[3] += sweeps * len(ids)
+            STATS[2] += sweeps
+            STATS[3] += sweeps * len(ids)
             self._sweeps += sweeps
             self._sweeps_since_exact += sweeps
             outworn = self._curvature.outworn(sweeps - optimal, len(ids))

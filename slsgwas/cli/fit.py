@@ -1,0 +1,23 @@
+"""`slsgwas fit`."""
+
+from typing import Any
+
+from slsgwas.cli.model_options import EDGE_LIST, NETWORK, TUNING
+from slsgwas.cli.options import RUNNING, STUDY, build, command, start
+from slsgwas.model_settings import Network, Tuning
+from slsgwas.settings import Filters, Inputs
+
+
+@command(STUDY, NETWORK, EDGE_LIST, TUNING, RUNNING)
+def fit(**given: Any) -> None:
+    """Select SNPs jointly: QC, network and a tuned model in one call.
+
+    Writes PREFIX.selected.tsv, PREFIX.loci.tsv, PREFIX.selected-edges.tsv, PREFIX.tuning.tsv,
+    PREFIX.fitted.snplist and PREFIX.model.json.
+    """
+    inputs, filters = build(Inputs, given), build(Filters, given)
+    network, tuning = build(Network, given), build(Tuning, given)
+    run, console = start(given)
+    from slsgwas import api
+
+    api.fit(inputs, filters, network, tuning, run, observer=console)

@@ -1,0 +1,34 @@
+"""The options of the network and of tuning."""
+
+import click
+
+from slsgwas.cli.options import group, option
+from slsgwas.model_settings import MEASURES, RULES, Network, Tuning
+
+NETWORK = group(
+    "Network",
+    Network,
+    window_kb=option("KB", "Join SNPs, and clump loci, within this distance.", type=float),
+    all_pairs=option(None, "Test every pair of SNPs, across chromosomes too."),
+    edge_p=option("P", "An edge's r must pass Fisher's test at this level.", type=float),
+    min_r=option("R", "An edge's |r| must also be above this.", type=float),
+    power=option("K", "An edge weighs sign(r) |r|^K.", type=float),
+)
+EDGE_LIST = group(
+    "Network", Network, network=option("FILE", "Use this edge list instead of computing one.")
+)
+TUNING = group(
+    "Model and tuning",
+    Tuning,
+    penalty=option("LIST", "network, mcp, enet, lasso, a comma list, or all.", words=True),
+    lambda_grid=option(
+        "[GRID]", "auto, auto:COUNT:RATIO, FROM:TO:COUNT or a comma list.", bare="auto", words=True
+    ),
+    lambda2_grid=option("LIST", "Strengths of the network term.", words=True),
+    alpha=option("LIST", "The elastic net's shares of lasso.", words=True),
+    gamma=option("LIST", "MCP's concavity.  [default: 4.5 at 50% cases]", words=True),
+    folds=option("K", "Folds of cross-validation; 0 fits one path untuned.", type=int),
+    fold_groups=option("NAME", "What stays in one fold: auto, fid, none or a column."),
+    measure=option(None, "What tuning optimises.", type=click.Choice(MEASURES)),
+    rule=option(None, "How the model is chosen.", type=click.Choice(RULES)),
+)

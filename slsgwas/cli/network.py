@@ -1,0 +1,21 @@
+"""`slsgwas network`."""
+
+from typing import Any
+
+from slsgwas.cli.model_options import NETWORK
+from slsgwas.cli.options import RUNNING, STUDY, build, command, start
+from slsgwas.model_settings import Network
+from slsgwas.settings import Filters, Inputs
+
+
+@command(STUDY, NETWORK, RUNNING)
+def network(**given: Any) -> None:
+    """Write the signed LD network as an edge list.
+
+    Writes PREFIX.edges.tsv, which `fit --network` reads.
+    """
+    settings = build(Inputs, given), build(Filters, given), build(Network, given)
+    run, console = start(given)
+    from slsgwas import api
+
+    api.network(*settings, run, observer=console)

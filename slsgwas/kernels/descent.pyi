@@ -1,0 +1,20 @@
+from slsgwas.arrays import Floats, Ints
+from slsgwas.kernels.gram import Gram
+from slsgwas.kernels.graph import Graph
+from slsgwas.kernels.state import State
+
+class Solver:
+    def __init__(
+        self,
+        state: State,
+        gram: Gram,
+        links: Graph | None,
+        beta: Floats,
+        penalty: tuple[float, float, float, float],
+        tolerance: float,
+    ) -> None: ...
+    def objective(self) -> float: ...
+    def follow(self, beta_trend: Floats, theta_trend: Floats) -> None: ...
+    def run(self, most: int) -> tuple[int, bool]: ...
+
+def exceeding(pulls: Floats, slack: Floats, peak: float, cutoff: float) -> Ints: ...

@@ -1,0 +1,171 @@
+"""A chosen model as users see it: its SNPs, loci, edges, tuning table and saved form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Floats
+from slsgwas.data.edges import Edges, edge_table
+from slsgwas.data.study import Study
+from slsgwas.kernels.graph import Graph
+from slsgwas.model import ld
+from slsgwas.model.cohort import Cohort
+from slsgwas.model.course import Point
+from slsgwas.model.loci import clump, locus_graph
+from slsgwas.model.marginal import p_values
+from slsgwas.model.measures import Score
+from slsgwas.model.path import Problem
+from slsgwas.model.saved import SavedCovariate, SavedModel, SavedVariant
+from slsgwas.model.tuning import Tuned
+from slsgwas.runtime.context import Context
+
+MEASURE_COLUMNS = {"MISCLASS": "misclass", "MSE": "mse", "AUC": "auc"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`study`, `problem` and `z` cover the candidates that the final model was offered."""
+
+    penalty: str
+    screen_top: int | None
+    tuned: Tuned
+    cohort: Cohort
+    study: Study
+    problem: Problem
+    z: Floats
+    baseline_score: Score | None
+
+    def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
+        return table.with_columns(
+            PENALTY=pl.lit(self.penalty), SCREEN_TOP=pl.lit(self.screen_top, pl.Int64)
+        ).select("PENALTY", *table.columns, "SCREEN_TOP")
+
+    @property
+    def _effects(self) -> tuple[Floats, Floats]:
+        """Per copy of A1, and per standard deviation, in the trait's units."""
+        fit = self.tuned.chosen.fit
+        standard = fit.beta * self.cohort.outcome.scale
+        return standard / self.problem.predictors.deviations[fit.ids], standard
+
+    def selected_and_loci(
+        self, window_kb: float, context: Context
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        ids = self.tuned.chosen.fit.ids
+        study, (beta, standard) = self.study.select(variants=ids), self._effects
+        locus, leaders = clump(locus_graph(study, window_kb, context), abs(standard))
+        selected = study.variants.select("ID", "CHROM", "POS", "A1", "A2").with_columns(
+            BETA=beta,
+            BETA_STD=standard,
+            OR=np.exp(beta.clip(-700, 700)) if self.cohort.outcome.binary else beta * np.nan,
+            LOCUS=locus + 1,
+            GENE=pl.lit(None, pl.String),
+            P_MARGINAL=p_values(self.z[ids]),
+        )
+        selected = selected.fill_nan(None)
+        loci = selected.with_columns(LEAD=selected["ID"].gather(leaders[locus]))
+        loci = loci.group_by("LOCUS").agg(
+            pl.first("CHROM"),
+            START=pl.min("POS"),
+            END=pl.max("POS"),
+            LEAD=pl.first("LEAD"),
+            N_SNPS=pl.len().cast(pl.Int64),
+        )
+        loci = loci.sort("LOCUS").with_columns(GENES=pl.lit(None, pl.String))
+        return self._labelled(selected.sort("LOCUS", maintain_order=True)), self._labelled(loci)
+
+    def edges(self, network_of: Callable[[Study], Graph]) -> pl.DataFrame:
+        """The network among the selected SNPs. It is built now if the fit needed none."""
+        ids, network = self.tuned.chosen.fit.ids, self.problem.network
+        study = self.study.select(variants=ids)
+        left, right, weights = (network.between(ids, ids) if network else network_of(study)).edges()
+        edges = Edges(left, right, ld.correlations(study.genotypes, left, right))
+        return self._labelled(edge_table(study.variants, edges, weights))
+
+    def tuning(self) -> pl.DataFrame:
+        def row(point: Point) -> tuple[Any, ...]:
+            fit, score = point.fit, point.score
+            return (
+                *self._settings(point).values(),
+                len(fit.ids),
+                fit.objective,
+                score and score.means["deviance"],
+                score and score.errors["deviance"],
+                *(score and score.means.get(name) for name in MEASURE_COLUMNS.values()),
+                int(point.converged),
+                int(point is self.tuned.chosen),
+                int(fit.saturated),
+            )
+
+        numbers = ["OBJECTIVE", "DEVIANCE", "DEVIANCE_SE", *MEASURE_COLUMNS]
+        schema = {
+            **dict.fromkeys(["LAMBDA1", "LAMBDA2", "GAMMA", "ALPHA"], pl.Float64),
+            "N_SELECTED": pl.Int64,
+            **dict.fromkeys(numbers, pl.Float64),
+            **dict.fromkeys(["CONVERGED", "CHOSEN", "SATURATED"], pl.Int64),
+        }
+        table = pl.DataFrame(list(map(row, self.tuned.points)), schema, orient="row")
+        return self._labelled(table.fill_nan(None))
+
+    @staticmethod
+    def _settings(point: Point) -> dict[str, Any]:
+        penalty = point.penalty
+        return {
+            "lambda1": point.fit.lambda1,
+            "lambda2": penalty.lambda2,
+            "gamma": penalty.gamma,
+            "alpha": penalty.alpha,
+        }
+
+    def summary(self) -> dict[str, Any]:
+        """The model's entry in run.json."""
+        point, baseline = self.tuned.chosen, self.baseline_score
+        summary = self._settings(point) | {
+            "n_selected": len(point.fit.ids),
+            "converged": point.converged,
+            "saturated": point.fit.saturated,
+            "why_empty": self.tuned.why_empty,
+        }
+        if point.score and baseline:
+            summary["held_out"] = point.score.means
+            summary["held_out_covariates_alone"] = baseline.means
+            summary["deviance_gain"] = point.score.gain
+            summary["deviance_gain_se"] = point.score.gain_error
+        return summary
+
+    def saved(self) -> SavedModel:
+        cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
+        outcome, means = cohort.outcome, self.problem.predictors.means[point.fit.ids]
+        intercept, effects = cohort.unpenalised.original(point.fit.theta * outcome.scale)
+        by_term = {
+            (t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)
+        }
+        covariates = [
+            SavedCovariate(
+                name,
+                levels={
+                    x: by_term.get((name, x), 0.0)
+                    for x in cohort.study.covariates[name].unique().sort()
+                },
+            )
+            if cohort.study.covariates[name].dtype == pl.String
+            else SavedCovariate(name, beta=by_term[name, None])
+            for name in dict.fromkeys(term.column for term in cohort.terms)
+        ]
+        variants = self.study.variants[point.fit.ids].select("ID", "CHROM", "POS", "A1", "A2")
+        return SavedModel(
+            penalty=self.penalty,
+            screen_top=self.screen_top,
+            **self._settings(point),
+            trait=cohort.trait.name,
+            trait_type=cohort.trait.kind,
+            n_samples=len(outcome.y),
+            case_share=float(outcome.y.mean()) if outcome.binary else None,
+            intercept=outcome.centre + intercept - float(beta @ means),
+            covariates=covariates,
+            variants=[
+                SavedVariant(*row) for row in variants.with_columns(mean=means, beta=beta).rows()
+            ],
+        )

@@ -1,0 +1,80 @@
+"""The closing lines of a fit's log."""
+
+from collections.abc import Iterator, Sequence
+
+import polars as pl
+
+from slsgwas.model.findings import Finding
+
+LOCI_SHOWN = 5
+
+
+def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> Iterator[str]:
+    """A table of the models, what needs saying about each, and the first one's top loci."""
+    rows = [_row(finding, table.height) for finding, table in zip(findings, loci, strict=True)]
+    if baseline := findings[0].baseline_score:
+        rows.append({"model": "covariates alone", **_measures(baseline.means)})
+    yield ""
+    yield from aligned(rows)
+    if baseline:
+        yield "Deviance, its gain over covariates alone, and accuracy are for held-out samples."
+    for finding in findings:
+        name, tuned = _name(finding), finding.tuned
+        if tuned.why_empty:
+            yield f"{name} reports no SNPs: {tuned.why_empty}."
+        if tuned.chosen.fit.saturated:
+            yield f"{name} is saturated: it fits the samples almost exactly, so its effects run large."
+        if failed := sum(not point.converged for point in tuned.points):
+            yield f"{name}: {failed} of its paths ended at a point that did not converge."
+    if loci[0].height:
+        yield ""
+        yield f"Top loci of {_name(findings[0])}:"
+        yield from aligned(
+            [
+                {
+                    "region": f"{row['CHROM']}:{row['START']}-{row['END']}",
+                    "lead": row["LEAD"],
+                    "SNPs": str(row["N_SNPS"]),
+                    **({"genes": row["GENES"][:40]} if row["GENES"] else {}),
+                }
+                for row in loci[0].head(LOCI_SHOWN).iter_rows(named=True)
+            ]
+        )
+    yield ""
+
+
+def aligned(rows: Sequence[dict[str, str]]) -> Iterator[str]:
+    """Lines of a table whose first column is set left and the others right."""
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = [names, *([row.get(name, "") for name in names] for row in rows)]
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    for label, *rest in cells:
+        yield "  ".join([label.ljust(first), *map(str.rjust, rest, widths)]).rstrip()
+
+
+def _name(finding: Finding) -> str:
+    return finding.penalty + (f" (top {finding.screen_top})" if finding.screen_top else "")
+
+
+def _row(finding: Finding, n_loci: int) -> dict[str, str]:
+    point = finding.tuned.chosen
+    shape = {
+        "network": f"lambda2 {point.penalty.lambda2:g}",
+        "enet": f"alpha {point.penalty.alpha:g}",
+    }
+    row = {
+        "model": _name(finding),
+        "SNPs": f"{len(point.fit.ids):,}",
+        "loci": f"{n_loci:,}",
+        "lambda1": f"{point.fit.lambda1:.3g}",
+        "with": shape.get(finding.penalty, ""),
+    }
+    if score := point.score:
+        row |= _measures(score.means)
+        row["gain (SE)"] = f"{score.gain:.4f} ({score.gain_error:.4f})"
+    return row
+
+
+def _measures(means: dict[str, float]) -> dict[str, str]:
+    accuracy = {"AUC": f"{means['auc']:.3f}"} if "auc" in means else {"MSE": f"{means['mse']:.4g}"}
+    return {**accuracy, "deviance": f"{means['deviance']:.4f}"}
