@@ -1,0 +1,1 @@
+"""Measurements of slsgwas beside other programs. Run `python -m benchmarks --help`."""
