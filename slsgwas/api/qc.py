@@ -57,4 +57,5 @@ def _passing(study: LoadedStudy, with_trait: bool) -> Fileset:
         values = pl.Series(study.trait.values)
         binary = study.trait.kind == "binary"
         fam = fam.with_columns(TRAIT=values.cast(pl.Int8) + 1 if binary else values)
-    return Fileset(fam, study.fileset.bim[study.variants["ROW"]], study.genotypes)
+    bim = study.fileset.bim.filter(study.status("variants") == "pass")
+    return Fileset(fam, bim, study.genotypes)

@@ -42,7 +42,7 @@ class QualityControl:
         statistics = {
             "A1_FREQ": tally.frequency(tally.a1),
             "MISSING": tally.missing,
-            "HWE_P": hwe_p(tally.diploid, context),
+            "HWE_P": tally.hwe(context),
             "HWE_P_CONTROLS": np.full(len(tally.a1), np.nan)
             if tally.diploid_controls is None
             else hwe_p(tally.diploid_controls, context),
@@ -54,7 +54,7 @@ class QualityControl:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Tally:
     """Counts per variant. On X, males carry one allele and only females count as diploid."""
 
@@ -63,6 +63,13 @@ class _Tally:
     a2: Floats
     diploid: Ints
     diploid_controls: Ints | None
+    _hwe: Floats | None = None
+
+    def hwe(self, context: Context) -> Floats:
+        """The p-values in all samples, which the filter and the table share."""
+        if self._hwe is None:
+            self._hwe = hwe_p(self.diploid, context)
+        return self._hwe
 
     def frequency(self, alleles: Floats) -> Floats:
         """The share of called alleles; NaN for a variant without calls."""
@@ -148,16 +155,16 @@ def _alleles(counts: Ints) -> tuple[Floats, Floats]:
 def _fails_hwe(tally: _Tally, filters: Filters, context: Context) -> Bools:
     if filters.hwe == 0:
         return np.zeros(len(tally.diploid), np.bool_)
-    if tally.diploid_controls is None or filters.hwe_in == "all":
-        where, groups = "all samples", [tally.diploid]
-    elif filters.hwe_in == "controls":
-        where, groups = "controls", [tally.diploid_controls]
-    else:
-        where, groups = "both controls and all samples", [tally.diploid, tally.diploid_controls]
-    context.note(f"A variant fails HWE at p < {filters.hwe:g} in {where}.")
-    fails = _below(hwe_p(groups[0], context), filters.hwe)
-    for counts in groups[1:]:
-        fails[fails] = _below(hwe_p(counts[fails], context), filters.hwe)
+    controls, rule = tally.diploid_controls, f"A variant fails HWE at p < {filters.hwe:g} in"
+    if controls is None or filters.hwe_in == "all":
+        context.note(f"{rule} all samples.")
+        return _below(tally.hwe(context), filters.hwe)
+    if filters.hwe_in == "controls":
+        context.note(f"{rule} controls.")
+        return _below(hwe_p(controls, context), filters.hwe)
+    context.note(f"{rule} both controls and all samples.")
+    fails = _below(tally.hwe(context), filters.hwe)
+    fails[fails] = _below(hwe_p(controls[fails], context), filters.hwe)
     return fails
 
 
