@@ -22,8 +22,8 @@ class QcResult:
 
 def qc(
     inputs: Inputs,
-    filters: Filters = Filters(),  # noqa: B008 (frozen)
-    run: Run = Run(),  # noqa: B008
+    filters: Filters = Filters(),
+    run: Run = Run(),
     *,
     make_bed: bool = False,
     observer: Observer | None = None,

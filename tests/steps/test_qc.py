@@ -9,7 +9,7 @@ from slsgwas.steps.load import load
 from slsgwas.steps.qc import quality_control
 
 
-def check(tmp_path, genotypes, filters=Filters(), **columns):  # noqa: B008
+def check(tmp_path, genotypes, filters=Filters(), **columns):
     context = Context()
     study = load(Inputs(bfile=write_fileset(tmp_path / "s", genotypes, **columns)), context)
     checked = quality_control(study, filters, context)
