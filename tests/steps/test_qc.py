@@ -9,10 +9,10 @@ from slsgwas.steps.load import load
 from slsgwas.steps.qc import quality_control
 
 
-def check(tmp_path, genotypes, filters=Filters(), **columns):
+def check(tmp_path, genotypes, filters=None, **columns):
     context = Context()
     study = load(Inputs(bfile=write_fileset(tmp_path / "s", genotypes, **columns)), context)
-    checked = quality_control(study, filters, context)
+    checked = quality_control(study, filters or Filters(), context)
     return checked.study, checked.variants(context), checked.samples(context)
 
 
