@@ -56,6 +56,10 @@ def read_cases(prefix: Path) -> NDArray[np.float64]:
     return (np.loadtxt(f"{prefix}.fam", usecols=5, comments=None) == 2).astype(float)
 
 
+def read_ids(prefix: Path) -> list[str]:
+    return [line.split()[1] for line in Path(f"{prefix}.bim").read_text().splitlines()]
+
+
 def read_dosages(prefix: Path) -> Iterator[NDArray[np.int8]]:
     """Successive SNPs x samples blocks of the .bed."""
     samples = len(read_cases(prefix))

@@ -1,0 +1,137 @@
+"""The comparisons, each with its targets."""
+
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks import paths, peers
+from benchmarks.trial import Measurement, Trial
+
+MEMORY_ALLOWANCE_MB = 500
+MIN_R = 0.447
+
+
+@dataclass(frozen=True)
+class Check:
+    """A finding that is not a ratio of times. `met` is None where nothing was measured."""
+
+    text: str
+    met: bool | None = None
+
+
+Findings = Iterator[Measurement | Check]
+
+
+@dataclass(frozen=True)
+class Row:
+    """`run` yields our measurement, then those of the rivals."""
+
+    run: Callable[[Trial], Findings]
+    targets: dict[str, float | None]  # by size: the fastest rival's time over ours
+    threads: int = 1
+    quick: bool = False
+
+
+def if_installed(trial: Trial, peer: str, run: Callable[[], Measurement]) -> Measurement | Check:
+    return run() if peers.version(peer, trial.peers) else Check(f"{peer} is absent")
+
+
+def path_rival(trial: Trial, ours: paths.Reference, peer: str, mode: str) -> Measurement | Check:
+    if mode != "snp_unphased" and not paths.fits_dense(trial):
+        return Check(f"{peer} {mode} is left out: the cohort is too large")
+    return if_installed(trial, peer, partial(paths.peer_path, trial, ours, peer, mode))
+
+
+def plink(trial: Trial, peer: str, *flags: object) -> Measurement | Check:
+    command = [peers.executable(peer, trial.peers), "--bfile", trial.bfile, "--out", trial.out]
+    command += ["--threads", trial.threads, *flags]
+    return if_installed(trial, peer, partial(trial.measure, peer, command))
+
+
+def solver_path(penalty: str, trial: Trial) -> Findings:
+    trial = trial.with_threads(1)
+    ours = paths.our_path(trial, penalty)
+    yield ours.measurement
+    if penalty == "mcp":
+        yield path_rival(trial, ours, "skglm", "dense")
+    else:
+        yield path_rival(trial, ours, "glmnet", "dense")
+        yield path_rival(trial, ours, "adelie", "dense")
+        yield path_rival(trial, ours, "adelie", "snp_unphased")
+
+
+def default_fit(glmnet_mode: str, trial: Trial) -> Findings:
+    yield trial.slsgwas("fit")
+    serial = trial.with_threads(1)
+    lasso = paths.our_path(replace(serial, repeats=1), "lasso")
+    yield path_rival(serial, lasso, "glmnet", glmnet_mode)
+
+
+def tuned_lasso(trial: Trial) -> Findings:
+    yield trial.slsgwas("fit", "--penalty", "lasso")
+    run = partial(paths.drive, trial, "big_spLogReg", "bigsnpr", trial.bfile, trial.threads)
+    yield if_installed(trial, "bigsnpr", run)
+
+
+def screen(trial: Trial) -> Findings:
+    if trial.covar is None or not trial.has_command("screen"):
+        yield Check("left out: it needs --covar, and an slsgwas with the screen command")
+        return
+    yield trial.slsgwas("screen", "--covar", trial.covar, *paths.NO_QC)
+    flags = ["--covar", trial.covar, "--covar-variance-standardize"]
+    yield plink(trial, "plink2", "--glm", "hide-covar", *flags)
+
+
+def network(trial: Trial) -> Findings:
+    yield trial.slsgwas("network", "--min-r", MIN_R, *paths.NO_QC)
+    # Only --r2 takes a threshold; --r would also spend time writing every pair in the window.
+    window = ["--ld-window", 999_999, "--ld-window-kb", 1000, "--ld-window-r2", MIN_R**2]
+    yield plink(trial, "plink1.9", "--r2", *window, "--keep-allele-order", "--nonfounders")
+
+
+def qc(trial: Trial) -> Findings:
+    filters = ["--geno", 0.1, "--hwe", 1e-6, "--maf", 0.05, "--make-bed"]
+    yield trial.slsgwas("qc", *filters)
+    yield plink(trial, "plink2", *filters, "--nonfounders")
+
+
+def threads(trial: Trial) -> Findings:
+    yield trial.slsgwas("fit")
+    yield trial.with_threads(1).slsgwas("fit")
+
+
+def memory(trial: Trial) -> Findings:
+    limit = Path(f"{trial.bfile}.bed").stat().st_size / 2**20 + MEMORY_ALLOWANCE_MB
+    for command in ("qc --make-bed", "network", "fit", "screen"):
+        if not trial.has_command(command.split()[0]):
+            yield Check(f"{command} is absent")
+            continue
+        run = replace(trial, repeats=1).slsgwas(*command.split())
+        text = f"{command}: {run.seconds:.2f} s, {run.peak_mb:.0f} MB, target {limit:.0f} MB"
+        yield Check(text, run.peak_mb <= limit)
+
+
+def start_up(trial: Trial) -> Findings:
+    command = [sys.executable, "-X", "importtime", "-m", "slsgwas", "--help"]
+    imported = trial.run("slsgwas --help", command).split()
+    yield trial.measure("slsgwas --help", command)
+    yield Check("no NumPy import", "numpy" not in imported)
+
+
+PATH_TARGETS: dict[str, float | None] = {"small": 5, "pathway": 10, "genome": 10, "cohort": 10}
+ROWS = {
+    "lasso": Row(partial(solver_path, "lasso"), PATH_TARGETS, quick=True),
+    "enet": Row(partial(solver_path, "enet"), PATH_TARGETS, quick=True),
+    "mcp": Row(partial(solver_path, "mcp"), {"pathway": 100}),
+    "fit-vs-path": Row(partial(default_fit, "dense"), {"pathway": 1}, threads=2, quick=True),
+    "fit-vs-cv": Row(partial(default_fit, "cv"), {"pathway": 3}),
+    "tuned-lasso": Row(tuned_lasso, {"pathway": 5, "genome": 5, "cohort": 5}),
+    "screen": Row(screen, {"genome": 3}, threads=2),
+    "network": Row(network, {"genome": 5}, threads=2),
+    "qc": Row(qc, {"genome": 1}, threads=2),
+    "threads": Row(threads, {"pathway": 1.7}, threads=2, quick=True),
+    "memory": Row(memory, {"genome": None, "cohort": None}, threads=2),
+    "help": Row(start_up, {"small": None}, quick=True),
+}
