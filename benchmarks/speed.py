@@ -1,6 +1,7 @@
 """The `speed` command: chooses rows and cohorts, and runs them."""
 
 import os
+import re
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,8 +34,10 @@ def plan(names: tuple[str, ...], sizes: tuple[str, ...]) -> list[tuple[str, str]
 
 def cleaned(trial: Trial) -> Trial:
     """The trial on a copy with the samples and SNPs that pass QC, for all programs alike."""
-    copy = trial.scratch / "clean"
-    flags = ["--bfile", trial.bfile, "--chr", "1-22", "--make-bed", "--out", copy]
+    copy, keep = trial.scratch / "clean", trial.scratch / "phenotyped"
+    samples = map(str.split, Path(f"{trial.bfile}.fam").read_text().splitlines())
+    keep.write_text("".join(f"{s[0]} {s[1]}\n" for s in samples if s[5] in ("1", "2")))
+    flags = ["--bfile", trial.bfile, "--keep", keep, "--chr", "1-22", "--make-bed", "--out", copy]
     trial.run("slsgwas qc", [*SLSGWAS, "qc", *flags])
     return replace(trial, bfile=copy)
 
@@ -42,7 +45,7 @@ def cleaned(trial: Trial) -> Trial:
 @click.command(context_settings={"show_default": True})
 @click.argument("rows", nargs=-1, type=click.Choice([*ROWS, "all"]))
 @click.option("--size", "sizes", multiple=True, help=SIZE_HELP)
-@click.option("--bfile", type=PATH, help="Use this fileset, with case status in its .fam.")
+@click.option("--bfile", type=PATH, help="Use this fileset, coded 1/2 in its .fam.")
 @click.option("--covar", type=PATH, help="Numeric covariates of --bfile, for the screen row.")
 @click.option("--case-share", default=Cohort.case_share, help="Of a simulated cohort.")
 @click.option("--missing", default=Cohort.missing, help="Share of calls in a simulated cohort.")
@@ -67,6 +70,11 @@ def speed(
     **simulation: Any,
 ) -> None:
     """Time slsgwas beside its peers. With --bfile, --size only says which targets apply."""
+    if bfile and not Path(f"{bfile}.fam").exists():
+        raise click.BadParameter(f"{bfile}.fam does not exist.", param_hint="--bfile")
+    for size in sizes:
+        if size not in SIZES and not re.fullmatch(r"\d+x\d+", size):
+            raise click.BadParameter(f"{size} is not a known size.", param_hint="--size")
     if kernels:
         os.environ["SLSGWAS_KERNELS"] = kernels
     cache.mkdir(parents=True, exist_ok=True)
