@@ -9,3 +9,16 @@ def context():
     from slsgwas.runtime.context import Context
 
     return Context()
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def variant(request):
+    """Runs a test once with each kernel variant that this processor has."""
+    from slsgwas.kernels import primitives
+
+    if request.param not in primitives.variants():
+        pytest.skip(f"this processor has no {request.param}")
+    before = primitives.variant()
+    primitives.use_variant(request.param)
+    yield request.param
+    primitives.use_variant(before)

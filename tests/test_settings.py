@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from slsgwas.errors import UsageError
-from slsgwas.settings import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs, Run
 
 
 @pytest.mark.parametrize(

@@ -4,9 +4,9 @@ from slsgwas.api.fit import FitResult, fit
 from slsgwas.api.network import NetworkResult, network
 from slsgwas.api.qc import QcResult, qc
 from slsgwas.errors import InputError, SlsgwasError, UsageError
-from slsgwas.model_settings import Network, Tuning
 from slsgwas.runtime.context import Observer
-from slsgwas.settings import Filters, Inputs, Run
+from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.study import Filters, Inputs, Run
 
 __all__ = [
     "Filters",

@@ -12,9 +12,9 @@ from slsgwas.model.cohort import Cohort, sample_groups
 from slsgwas.model.folds import canonical_order
 from slsgwas.model.ld import genomic_order
 from slsgwas.model.saved import SavedModel
-from slsgwas.model_settings import Network, Tuning
 from slsgwas.runtime.context import Context, Observer
-from slsgwas.settings import Filters, Inputs, Run
+from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.study import Filters, Inputs, Run
 from slsgwas.steps.fit import fit_cohort
 from slsgwas.steps.load import sample_column
 from slsgwas.steps.network import NetworkBuilder

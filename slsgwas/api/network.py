@@ -9,9 +9,9 @@ import polars as pl
 from slsgwas.api.session import open_session
 from slsgwas.errors import UsageError
 from slsgwas.model.ld import genomic_order
-from slsgwas.model_settings import Network
 from slsgwas.runtime.context import Observer
-from slsgwas.settings import Filters, Inputs, Run
+from slsgwas.settings.models import Network
+from slsgwas.settings.study import Filters, Inputs, Run
 from slsgwas.steps.network import edge_tables, find_edges, report
 
 

@@ -8,7 +8,7 @@ from slsgwas.api.session import open_session
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.plink import Fileset, write_fileset
 from slsgwas.runtime.context import Observer
-from slsgwas.settings import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs, Run
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,8 @@ from slsgwas.kernels.primitives import variant
 from slsgwas.runtime import budget, record
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.executor import Threads
-from slsgwas.settings import File, Filters, Inputs, Run
+from slsgwas.settings.checks import File
+from slsgwas.settings.study import Filters, Inputs, Run
 from slsgwas.steps.load import check_trait, load
 from slsgwas.steps.qc import QualityControl, quality_control
 

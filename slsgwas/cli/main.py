@@ -1,15 +1,15 @@
 """The entry point: commands, exit codes and error messages. Nothing here imports NumPy."""
 
+import importlib
 import os
+import pkgutil
 import signal
 from collections.abc import Sequence
 
 import click
 
 from slsgwas import __version__
-from slsgwas.cli.fit import fit
-from slsgwas.cli.network import network
-from slsgwas.cli.qc import qc
+from slsgwas.cli import commands
 from slsgwas.errors import SlsgwasError, UsageError
 
 FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
@@ -19,7 +19,20 @@ class Terminated(BaseException):
     """SIGTERM or SIGHUP, raised so that staged outputs are removed on the way out."""
 
 
-@click.group(commands=[qc, network, fit], context_settings={"help_option_names": ["-h", "--help"]})
+class Commands(click.Group):
+    """The modules of `commands`, each imported when it is first needed."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        names = self.list_commands(ctx)
+        for name in [cmd_name] if cmd_name in names else names:  # all, to suggest the nearest
+            self.add_command(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+        return self.commands.get(cmd_name)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="slsgwas %(version)s")
 def cli() -> None:
     """Joint selection of disease-associated SNPs by network-penalised regression."""

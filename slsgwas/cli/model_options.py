@@ -3,7 +3,7 @@
 import click
 
 from slsgwas.cli.options import group, option
-from slsgwas.model_settings import MEASURES, RULES, Network, Tuning
+from slsgwas.settings.models import MEASURES, RULES, Network, Tuning
 
 NETWORK = group(
     "Network",

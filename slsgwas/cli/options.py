@@ -9,7 +9,8 @@ import click
 
 from slsgwas.cli.console import Console
 from slsgwas.runtime import budget
-from slsgwas.settings import HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run, flag
+from slsgwas.settings.checks import flag
+from slsgwas.settings.study import HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run
 
 Settings = TypeVar("Settings")
 
@@ -63,7 +64,7 @@ class Command(click.Command):
         joined: list[str] = []
         for word in args:
             listing = len(joined) > 1 and joined[-2] in options and options[joined[-2]].words
-            if listing and not word.startswith("-"):
+            if listing and not word.startswith("-") and not joined[-1].startswith("--"):
                 joined[-1] += f",{word}"
                 continue
             # click would keep the last, and silently drop the first --keep or --covar.

@@ -31,9 +31,8 @@ class Genotypes:
         self._file_samples = n_samples
         self._memory = [part for block in blocks for part in self._safe_to_overread(block)]
         self.addresses: Ints = np.concatenate([row_addresses(part) for part in self._memory])
-        self._streamed = [
-            block.base for block in blocks if stream and isinstance(block.base, mmap.mmap)
-        ]
+        bases: list[object] = [block.base for block in blocks]
+        self._streamed = [base for base in bases if stream and isinstance(base, mmap.mmap)]
 
     def _safe_to_overread(self, block: Bytes) -> tuple[Bytes, Bytes]:
         """Kernels read whole chunks, so a block's last rows move to memory with room behind."""

@@ -23,10 +23,8 @@ from slsgwas.kernels.primitives import aligned_zeros
 
 cdef double JITTER = 1e-5  # keeps the model convex along identical or constant columns
 cdef double UNPENALISED_WEIGHT = 4  # the unpenalised terms meet a tolerance this much tighter
-cdef double EAGER = 0.3, INNER=0.1, FLOOR=0.2
-def tune(a,b,c):
-    global EAGER,INNER,FLOOR
-    EAGER,INNER,FLOOR=a,b,c
+cdef double EAGER = 0.3  # of the tolerance: once one block moves, the others aim below it
+cdef double REDUCTION = 0.1  # of a block's violation, at each visit
 
 
 cdef class Solver:
@@ -59,9 +57,9 @@ cdef class Solver:
         self.basis_pull, self.theta_change = &self.scratch[3, 0], &self.scratch[4, 0]
         self.model.beta = &self.scratch[5, 0]
         cdef int64_t stride = stride_of(gram.widest)
-        self.model_memory = aligned_zeros(((gram.widest + 5) * stride + 1,), np.float32)
+        self.model_memory = aligned_zeros(((gram.widest + 1) * stride + 1,), np.float32)
         self.model.pull = &self.model_memory[0]
-        self.model.work, self.model.hessian = self.model.pull + stride, self.model.pull + 5 * stride
+        self.model.hessian = self.model.pull + stride
 
     def objective(self):
         return self.state.value + penalty_value(&self.penalty, self.links, &self.beta[0], self.columns.count)
@@ -98,7 +96,7 @@ cdef class Solver:
             worst = self.measure(b)
             if not worst <= self.tolerance * (1 if optimal else EAGER):
                 optimal = False
-                self.descend(b, mean_weight / self.gram.mean_weight, max(INNER * worst, FLOOR * self.tolerance))
+                self.descend(b, mean_weight / self.gram.mean_weight, REDUCTION * max(worst, 2 * self.tolerance))
         return optimal
 
     cdef inline double shrinkage_at(self, int64_t j) noexcept nogil:

@@ -4,7 +4,7 @@ from slsgwas.kernels.primitives cimport Columns
 
 
 cdef class Gram:
-    cdef readonly object ids, bounds
+    cdef object ids
     cdef const int64_t[::1] starts
     cdef int64_t[::1] offsets
     cdef readonly int64_t n_blocks, widest

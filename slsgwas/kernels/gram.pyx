@@ -17,7 +17,6 @@ cdef class Gram:
 
     def __init__(self, Columns columns, Columns covariates, ids, starts, weights, double mean_weight, whitening):
         self.columns, self.covariates, self.ids = columns, covariates, ids
-        self.bounds = starts
         self.starts, self.n_blocks = starts, len(starts) - 1
         self.weights, self.mean_weight, self.whitening = weights, mean_weight, whitening
         self.offsets = np.zeros(self.n_blocks + 1, np.int64)

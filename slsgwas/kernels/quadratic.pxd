@@ -8,7 +8,6 @@ cdef struct Quadratic:
     float *hessian   # size rows of `stride` entries
     float *pull      # minus the gradient at beta
     double *beta
-    float *work      # scratch space for 4 * stride entries
 
 
 cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexcept nogil

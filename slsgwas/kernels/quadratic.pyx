@@ -6,8 +6,6 @@ from slsgwas.kernels.penalty cimport downhill, violation
 from slsgwas.kernels.primitives cimport simd
 
 cdef int64_t MAX_PASSES = 200
-cdef long passes = 0
-def stats(): return passes
 
 
 cdef inline void move(Quadratic *q, const Penalty *penalty, int64_t j) noexcept nogil:
@@ -19,12 +17,10 @@ cdef inline void move(Quadratic *q, const Penalty *penalty, int64_t j) noexcept 
 
 cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexcept nogil:
     """Descend until no coefficient violates the optimality conditions by more than the tolerance."""
-    global passes
     cdef int64_t j, best
     cdef double worst, off, strongest
     for _ in range(MAX_PASSES):
         worst = 0
-        passes += q.size
         for j in range(q.size):
             if q.beta[j] != 0:
                 off = violation(penalty, q.beta[j], q.pull[j])

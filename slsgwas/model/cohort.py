@@ -43,7 +43,7 @@ class Cohort:
             )
         rng = np.random.default_rng(context.seed)
         part = folds.split(self.groups, outcome.strata, [1 / count] * count, rng)
-        held_out = [np.flatnonzero(part == fold) for fold in np.unique(part)]
+        held_out: list[Ints] = [np.flatnonzero(part == fold) for fold in np.unique(part)]
         if any(np.ptp(np.delete(outcome.y, fold)) == 0 for fold in held_out):
             raise InputError(
                 "One fold group holds all the cases or all the controls, so no fold can do "

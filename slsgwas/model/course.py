@@ -10,8 +10,8 @@ from slsgwas.model.baseline import Baseline
 from slsgwas.model.measures import Score, Scorer
 from slsgwas.model.path import Fit, Path, Problem
 from slsgwas.model.penalties import Penalty, with_warm_starts
-from slsgwas.model_settings import SMALLEST_THRESHOLD, Grid
 from slsgwas.runtime.context import Context
+from slsgwas.settings.models import SMALLEST_THRESHOLD, Grid
 
 PATIENCE = 5  # successive points clearly worse than the best
 
@@ -33,6 +33,11 @@ class Point:
     fit: Fit
     score: Score | None
     converged: bool = True  # in the folds too
+
+    def badness(self, measure: str) -> float:
+        """The held-out measure, turned so that lower is better."""
+        assert self.score is not None
+        return -self.score.means[measure] if measure == "auc" else self.score.means[measure]
 
 
 class Course:
@@ -100,9 +105,9 @@ class Course:
         """A saturated model stands for every lower λ1, and so earns the folds' best score there."""
         if not saturated_before:
             self.points.append(point)
-        elif point.converged and point.score and (last := self.points[-1].score):
-            if point.score.badness(self._measure) < last.badness(self._measure):
-                self.points[-1] = point
+        elif point.converged and point.score:
+            last = self.points[-1]
+            self.points[-1] = min(last, point, key=lambda each: each.badness(self._measure))
 
     def _score(self, etas: Sequence[Floats]) -> Score | None:
         if self._scorer is None:

@@ -10,10 +10,9 @@ from slsgwas.kernels.primitives import Columns, aligned_zeros
 from slsgwas.kernels.state import State
 from slsgwas.model.baseline import Baseline
 
-BLOCK = 128  # columns at most; a larger block costs more to descend than a pass over the samples
+BLOCK = 160  # columns at most; a larger block costs more to descend than a pass over the samples
 WEIGHT_FLOOR = 1e-4  # of the mean weight, which bounds the steps under separation
 WORK_PER_CALL = 4e9  # genotype products between checkpoints
-REFRESH = 1.0
 
 
 class Curvature:
@@ -38,21 +37,21 @@ class Curvature:
     def outworn(self, sweeps: int, n_columns: int) -> bool:
         """Take new weights, and say so, once the old ones have cost more than that will."""
         self._wasted_sweeps += sweeps * self._state.weight_drift(self._weights, self._mean_weight)
-        if self._wasted_sweeps < REFRESH * (4 + min(n_columns, BLOCK) / 6):
+        if self._wasted_sweeps < 4 + min(n_columns, BLOCK) / 6:  # new blocks, in sweeps
             return False
         self._reweigh()
         return True
 
     def blocks(self, ids: Ints, columns: Columns) -> Gram:
         """The Gram blocks of a working set."""
-        starts = np.array(sorted({0, *ids.searchsorted(self._cuts).tolist()} - {len(ids)} | {0}))
-        starts = np.append(starts, len(ids))
-        while len(wide := np.flatnonzero(np.diff(starts) > 3 * BLOCK)):
+        inner = set(ids.searchsorted(self._cuts).tolist()) - {0, len(ids)}
+        starts: Ints = np.array([0, *sorted(inner), len(ids)])
+        while (wide := np.flatnonzero(starts[1:] - starts[:-1] > 3 * BLOCK)).size:
             starts = np.insert(starts, wide + 1, (starts[wide] + starts[wide + 1]) // 2)
         gram = self._fill(ids, columns, starts)
         while gram.widest > BLOCK:
             wide = np.flatnonzero(np.diff(starts) > BLOCK)
-            cuts = [starts[block] + _weakest_cut(gram.matrix(block)) for block in wide]
+            cuts = [starts[block] + _weakest_cut(gram.matrix(block)) for block in wide.tolist()]
             starts = np.insert(starts, wide + 1, cuts)
             gram = self._fill(ids, columns, starts)
         self._cuts = ids[starts[1:-1]]

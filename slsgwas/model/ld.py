@@ -36,12 +36,14 @@ def genomic_order(variants: pl.DataFrame) -> Ints:
 def window_ends(variants: pl.DataFrame, window_kb: float) -> Ints:
     """For variants in genomic order, the row just past the last one within each one's window."""
     places = _places(variants["CHROM"].rle_id().to_numpy(), variants)
-    return places.searchsorted(places + int(min(1000 * window_kb + 1e-6, 2**40)), side="right")
+    ends: Ints = places.searchsorted(places + int(min(1000 * window_kb + 1e-6, 2**40)), "right")
+    return ends
 
 
 def _places(chromosomes: Ints, variants: pl.DataFrame) -> Ints:
     """Positions on one line, with the chromosomes further apart than any window."""
-    return (chromosomes.astype(np.int64) << 41) + variants["POS"].to_numpy().clip(max=2**40 - 1)
+    positions: Ints = variants["POS"].to_numpy().clip(max=2**40 - 1)
+    return (chromosomes.astype(np.int64) << 41) + positions
 
 
 def correlations(genotypes: Genotypes, left: Ints, right: Ints) -> Floats:
@@ -88,7 +90,7 @@ def linked_pairs(genotypes: Genotypes, ends: Ints, cutoff: float, context: Conte
             kind = [tile for tile in tiles if (tile.rows.start == tile.columns.start) == near]
             sample = kind[:: len(kind) // SAMPLED_TILES + 1]
             sizes = context.map(lambda tile: len(search(tile).left), sample)
-            estimate += sum(sizes) * len(kind) / max(len(sample), 1)
+            estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
         _check_room(int(estimate), context, "about")
     return context.map(search_within_room, tiles, "Finding LD")
 
@@ -102,6 +104,10 @@ def _tiles(ends: Ints, side: int) -> list[Tile]:
         cuts = [start, *range(stop + side, end, 2 * side), end]
         tiles += [Tile(slice(start, stop), slice(*run)) for run in pairwise(cuts)]
     return tiles
+
+
+def _area(tiles: list[Tile]) -> int:
+    return sum((a.stop - a.start) * (b.stop - b.start) for a, b in tiles)
 
 
 def _check_room(n_edges: int, context: Context, roughly: str) -> None:

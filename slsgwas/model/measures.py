@@ -20,9 +20,6 @@ class Score:
     gain: float
     gain_error: float
 
-    def badness(self, measure: str) -> float:
-        return -self.means[measure] if measure == "auc" else self.means[measure]
-
 
 def auc(cases: Floats, controls: Floats) -> float:
     """The chance that a case outscores a control. NaN if either is absent."""

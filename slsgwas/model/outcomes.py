@@ -54,7 +54,8 @@ class Binary(Outcome):
         return LogisticLoss(self.y, training)
 
     def expected(self, eta: Floats) -> Floats:
-        return 1 / (1 + np.exp(-np.maximum(eta, -700)))
+        risks: Floats = 1 / (1 + np.exp(-np.maximum(eta, -700)))
+        return risks
 
     def weights(self, eta: Floats) -> Floats:
         return self.expected(eta) * self.expected(-eta)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.arrays import Floats, Ints
 from slsgwas.kernels.descent import Solver, exceeding
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.state import State
 from slsgwas.model.baseline import Baseline, as_vectors
 from slsgwas.model.curvature import WORK_PER_CALL, Curvature
-from slsgwas.model.penalties import Penalty, Terms
+from slsgwas.model.penalties import WARM_START_RATIO, Penalty, Terms
 from slsgwas.model.predictors import Predictors, Scan
+from slsgwas.model.working_set import WorkingSet, among
 from slsgwas.runtime.context import Context
 
 # Of the threshold. With the solver's allowance for the unpenalised terms, this makes 1e-3.
@@ -21,9 +22,9 @@ TOLERANCE = 8e-4
 SATURATED = 0.05  # of the baseline's deviance
 MAX_SWEEPS = 3000  # at one λ1
 SCAN_BYTES = 2**26  # for the products of one pass
-SLACK = 1.0
-KEEP = 0.9
-STATS = [0, 0, 0, 0]
+STAYING = 0.95  # of the pull that admits a column; one at zero leaves below that
+SWEEPS_BETWEEN_CHECKS = 8
+SWEEPS_BETWEEN_RECOMPUTES = 100
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,12 @@ class Path:
         self._checkpoint = context.executor.checkpoint
         self._curvature = Curvature(baseline, self.state, self._checkpoint)
         self._baseline_loss = self.state.value
-        self._ids: Ints = np.empty(0, np.int64)
-        self._beta: Floats = np.empty(0)
-        self._marks: Ints = np.empty(0, np.uint64)
+        self.working = WorkingSet(
+            problem.predictors, None if penalty.shares_twins else problem.priority
+        )
         self._recent: deque[Fit] = deque(maxlen=2)
         self._objective: float | None = None  # once solved at this index
         self._sweeps = self._sweeps_since_exact = 0
-        probes = np.random.default_rng(0).random((3, len(baseline.training))) - 0.5
-        self._probes = as_vectors(probes)
 
     @property
     def runnable(self) -> bool:
@@ -121,94 +120,68 @@ class Path:
     def _add_network_pull(self, scan: Scan) -> None:
         if self.problem.network and self.penalty.lambda2:
             factor = 2 * self.penalty.lambda2 * self.state.loss.n_samples
-            self.problem.network.spread(self._ids, factor * self._beta, scan.products)
+            self.problem.network.spread(self.working.ids, factor * self.working.beta, scan.products)
 
     def _review(self, scan: Scan) -> None:
         """Accept the solution if no column outside wants in, and choose the next working set."""
-        n, floor = self.state.loss.n_samples, 0.0
-        STATS[0] += 1
+        working = self.working
         if self._objective is not None:
             failed = self._sweeps >= MAX_SWEEPS
-            if not failed and self._admit(self._violators(scan), scan, self._ids):
-                STATS[1] += 1
+            if not failed and working.admit(self._violators(scan), scan.products):
                 return
             self._accept(self._objective, converged=not failed)
             if self.ended:
                 return
-        # The strong rule: a pull seldom grows faster than the threshold falls.
-        threshold = self._terms.threshold
-        previous = (
-            self.penalty.alpha * self.lambdas[self.index - 1] if self.index else threshold / 0.95
+        # The strong rule: a pull seldom grows faster than the threshold falls, or under a
+        # concave penalty than three times that.
+        now = self.lambdas[self.index]
+        fall = (
+            1 / WARM_START_RATIO - 1 if self.index == 0 else self.lambdas[self.index - 1] / now - 1
         )
-        cutoff = n * max(threshold - SLACK * (previous - threshold), threshold / 2)
-        staying = (self._beta != 0) | (abs(scan.products[self._ids]) > KEEP * cutoff)
-        self._admit(exceeding(scan.products, scan.slack, 0, cutoff), scan, self._ids[staying])
+        share = max(1 - (3 if self.penalty.gamma else 1) * fall, 0.5)
+        cutoff = self.state.loss.n_samples * self._terms.threshold * share
+        working.keep((working.beta != 0) | (abs(scan.products[working.ids]) > STAYING * cutoff))
+        working.admit(exceeding(scan.products, scan.slack, 0, cutoff), scan.products)
 
     def _violators(self, scan: Scan) -> Ints:
         """Columns outside the working set whose exact pull passes the threshold."""
         n, terms = self.state.loss.n_samples, self._terms
         bound = terms.threshold * (1 + TOLERANCE)
         ids = exceeding(scan.products, scan.slack, scan.peak, n * bound - scan.margin)
-        ids = ids[~_among(ids, self._ids)]
+        ids = ids[~among(ids, self.working.ids)]
         if not len(ids):
             return ids
         pulls = self.problem.predictors.columns(ids).products(self.state.residuals()[None])[0] / n
         if self.problem.network and terms.smoothing:
-            pulls += terms.smoothing * self.problem.network.between(ids, self._ids).product(
-                self._beta
+            pulls += terms.smoothing * self.problem.network.between(ids, self.working.ids).product(
+                self.working.beta
             )
         violators: Ints = ids[abs(pulls) > bound]
         return violators
 
-    def _admit(self, candidates: Ints, scan: Scan, staying: Ints) -> bool:
-        """Make the working set those staying plus the best candidates. True if any is new."""
-        new = candidates[~_among(candidates, staying)]
-        if not len(new) and len(staying) == len(self._ids):
-            return False
-        places = self._ids.searchsorted(staying)
-        marks = np.zeros(len(new), np.uint64)
-        if not self.penalty.shares_twins and len(new):
-            new = new[self.problem.priority[new].argsort()]
-            marks, first = np.unique(self._fingerprints(new), return_index=True)
-            fresh = ~_among(marks, np.sort(self._marks[places]))
-            new, marks = new[first[fresh]], marks[fresh]
-        if len(new) > (most := 2 * BLOCKS + len(staying)):
-            best = np.argsort(-abs(scan.products[new]), kind="stable")[:most]
-            new, marks = new[best], marks[best]
-        ids = np.concatenate([staying, new])
-        order = ids.argsort(kind="stable")
-        self._beta = np.concatenate([self._beta[places], np.zeros(len(new))])[order]
-        self._marks = np.concatenate([self._marks[places], marks])[order]
-        self._ids = ids[order]
-        return len(new) > 0
-
-    def _fingerprints(self, ids: Ints) -> Ints:
-        """Numbers that are equal for identical or opposite columns, and for no others."""
-        bits = abs(self.problem.predictors.columns(ids).products(self._probes)).view(np.uint64)
-        marks: Ints = bits[0] ^ bits[1] >> np.uint64(29) ^ bits[2] >> np.uint64(14)
-        return marks
-
     def _solve(self) -> bool:
         """Reach the optimum over the working set. True if anything moved."""
-        terms, ids, state = self._terms, self._ids, self.state
+        terms, ids, state = self._terms, self.working.ids, self.state
         columns = self.problem.predictors.columns(ids)
         network = self.problem.network
         links = network.between(ids, ids) if network and terms.smoothing else None
-        sweeps_per_call = int(np.clip(WORK_PER_CALL / (len(ids) + 1) / columns.length, 1, 8))
+        sweeps_per_call = int(
+            np.clip(WORK_PER_CALL / (len(ids) + 1) / columns.length, 1, SWEEPS_BETWEEN_CHECKS)
+        )
         before, solver = state.value, None
         while True:
             if solver is None:
                 gram = self._curvature.blocks(ids, columns)
-                solver = Solver(state, gram, links, self._beta, terms, TOLERANCE * terms.threshold)
+                solver = Solver(
+                    state, gram, links, self.working.beta, terms, TOLERANCE * terms.threshold
+                )
                 if not self._sweeps and len(self._recent) == 2:
                     solver.follow(*self._trend())
-            if self._sweeps_since_exact > 100:
-                state.recompute(columns, self._beta)
+            if self._sweeps_since_exact > SWEEPS_BETWEEN_RECOMPUTES:
+                state.recompute(columns, self.working.beta)
                 self._sweeps_since_exact = 0
             self._checkpoint()
             sweeps, optimal = solver.run(sweeps_per_call)
-            STATS[2] += sweeps
-            STATS[3] += sweeps * len(ids)
             self._sweeps += sweeps
             self._sweeps_since_exact += sweeps
             outworn = self._curvature.outworn(sweeps - optimal, len(ids))
@@ -221,18 +194,18 @@ class Path:
     def _trend(self) -> tuple[Floats, Floats]:
         """The last step along the path, for the coefficients that are still in the model."""
         older, newer = self._recent
-        trend = self._beta.copy()
-        shared = _among(older.ids, newer.ids)
-        trend[self._ids.searchsorted(older.ids[shared])] -= older.beta[shared]
+        trend = self.working.beta.copy()
+        shared = among(older.ids, newer.ids)
+        trend[self.working.ids.searchsorted(older.ids[shared])] -= older.beta[shared]
         return trend, newer.theta - older.theta
 
     def _accept(self, objective: float, converged: bool) -> None:
-        active = self._beta != 0
+        active = self.working.beta != 0
         saturated = bool(active.any()) and self.state.value < SATURATED * self._baseline_loss
         fit = Fit(
             self.lambdas[self.index],
-            self._ids[active],
-            self._beta[active],
+            self.working.ids[active],
+            self.working.beta[active],
             self.state.unpenalised().copy(),
             objective,
             converged,
@@ -243,17 +216,6 @@ class Path:
         self.index += 1
         self.ended = saturated or not converged or self.index == len(self.lambdas)
         self._objective, self._sweeps = None, 0
-
-
-BLOCKS = 128
-
-
-def _among(values: Ints, members: Ints) -> Bools:
-    """Which values are in a sorted array."""
-    if not len(members):
-        return np.zeros(len(values), np.bool_)
-    found: Bools = members.take(members.searchsorted(values), mode="clip") == values
-    return found
 
 
 def trace(paths: Sequence[Path], context: Context, after_round: Callable[[], None]) -> None:
@@ -271,5 +233,5 @@ def _step_all(paths: list[Path], predictors: Predictors, context: Context) -> No
     waiting = [path for path in paths if path.needs_scan]
     residuals = [path.state.residuals() for path in waiting]
     scans = dict(zip(waiting, predictors.scan(residuals, context), strict=True)) if waiting else {}
-    paths.sort(key=lambda path: -len(path._ids))
+    paths.sort(key=lambda path: -len(path.working.ids))
     context.map(lambda path: path.step(scans.get(path)), paths)

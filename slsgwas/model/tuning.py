@@ -11,8 +11,8 @@ from slsgwas.model.measures import Scorer
 from slsgwas.model.outcomes import Outcome
 from slsgwas.model.path import largest_pull, trace
 from slsgwas.model.penalties import Penalty
-from slsgwas.model_settings import Tuning
 from slsgwas.runtime.context import Context
+from slsgwas.settings.models import Tuning
 
 # Where the covariates leave nothing to explain, paths start here and stay empty.
 SMALLEST_START = 1e-5
@@ -127,13 +127,9 @@ def _choose(courses: list[Course], name: str, settings: Tuning, marginal_signal:
 
 def _best(points: list[Point], settings: Tuning) -> Point:
     """The best point, or under `1se` the first on its path that is within an error of it."""
-
-    def badness(point: Point) -> float:
-        assert point.score is not None
-        return point.score.badness(settings.measure)
-
-    best = min(points, key=lambda point: (badness(point), len(point.fit.ids)))
+    measure = settings.measure
+    best = min(points, key=lambda point: (point.badness(measure), len(point.fit.ids)))
     if settings.rule != "1se" or best.score is None:
         return best
-    bound = badness(best) + best.score.errors[settings.measure]
-    return next(p for p in points if p.penalty == best.penalty and badness(p) <= bound)
+    bound = best.badness(measure) + best.score.errors[measure]
+    return next(p for p in points if p.penalty == best.penalty and not p.badness(measure) > bound)

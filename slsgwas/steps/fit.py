@@ -14,8 +14,8 @@ from slsgwas.model.measures import Scorer
 from slsgwas.model.path import Problem
 from slsgwas.model.predictors import PackedPredictors
 from slsgwas.model.tuning import needs_folds, passes_bonferroni, penalties_of, tune
-from slsgwas.model_settings import Tuning
 from slsgwas.runtime.context import Context
+from slsgwas.settings.models import Tuning
 
 
 def fit_cohort(
@@ -43,6 +43,6 @@ def fit_cohort(
         signal = passes_bonferroni(float(abs(z).max()), len(z))
         results = tune(final, folds, scorer, settings, signal, context)
     return [
-        Finding(name, None, result, cohort, study, problem, z, scorer and scorer.baseline)
+        Finding(name, None, result, cohort, study, problem, z, scorer.baseline if scorer else None)
         for name, result in results.items()
     ]

@@ -18,7 +18,7 @@ from slsgwas.data.tables import SampleTable, read_sample_table
 from slsgwas.data.traits import parse_trait, trait_from_table
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
-from slsgwas.settings import Inputs
+from slsgwas.settings.study import Inputs
 
 FAM_TRAIT = "PHENOTYPE"  # our name for column 6 of the .fam
 # A chromosome on which more than this share of genotypes is heterozygous is not Y or MT.

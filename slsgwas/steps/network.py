@@ -15,8 +15,8 @@ from slsgwas.data.study import Study
 from slsgwas.errors import InputError
 from slsgwas.kernels.graph import Graph
 from slsgwas.model import ld
-from slsgwas.model_settings import Network
 from slsgwas.runtime.context import Context
+from slsgwas.settings.models import Network
 
 MOST_UNPLACED = 20_000  # SNPs without a position on one chromosome
 EDGES_PER_SLICE = 100_000

@@ -9,7 +9,7 @@ from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.kernels.hwe import exact_test
 from slsgwas.runtime.context import Context
-from slsgwas.settings import Filters
+from slsgwas.settings.study import Filters
 
 # A value within this share of its threshold equals it, and so passes.
 ROUNDING = 1e-11

@@ -23,7 +23,7 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
         if tuned.why_empty:
             yield f"{name} reports no SNPs: {tuned.why_empty}."
         if tuned.chosen.fit.saturated:
-            yield f"{name} is saturated: it fits the samples almost exactly, so its effects run large."
+            yield f"{name} is saturated: it fits almost exactly, so its effects run large."
         if failed := sum(not point.converged for point in tuned.points):
             yield f"{name}: {failed} of its paths ended at a point that did not converge."
     if loci[0].height:

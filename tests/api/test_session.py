@@ -5,7 +5,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from slsgwas.api.session import open_session
-from slsgwas.settings import Filters, Run
+from slsgwas.settings.study import Filters, Run
 
 
 def session(command, folder, reads=()):

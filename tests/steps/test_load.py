@@ -3,7 +3,7 @@ import pytest
 from support import random_genotypes, write_fileset, write_rows
 
 from slsgwas.errors import InputError
-from slsgwas.settings import Inputs
+from slsgwas.settings.study import Inputs
 from slsgwas.steps.load import load, sample_column
 
 GENOTYPES = random_genotypes(8, 6, maf=(0.4, 0.5))

@@ -4,7 +4,7 @@ from support import random_genotypes, write_fileset
 
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
-from slsgwas.settings import Filters, Inputs
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.load import load
 from slsgwas.steps.qc import quality_control
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from slsgwas.cli.model_options import EDGE_LIST, NETWORK, TUNING
 from slsgwas.cli.options import RUNNING, STUDY, build, command, start
-from slsgwas.model_settings import Network, Tuning
-from slsgwas.settings import Filters, Inputs
+from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.study import Filters, Inputs
 
 
 @command(STUDY, NETWORK, EDGE_LIST, TUNING, RUNNING)

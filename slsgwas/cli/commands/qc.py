@@ -3,7 +3,7 @@
 from typing import Any
 
 from slsgwas.cli.options import RUNNING, STUDY, build, command, group, option, start
-from slsgwas.settings import Filters, Inputs
+from slsgwas.settings.study import Filters, Inputs
 
 OUTPUT = group(
     "Output",

@@ -1,14 +1,12 @@
-"""The settings of the network and of tuning. Each field is a flag. Nothing here imports NumPy."""
+"""The settings of the network and of tuning."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 from slsgwas.errors import UsageError
-from slsgwas.settings import File, check_choice, check_range, flag
-
-Numbers = str | float | Sequence[float]  # a string is a comma list
+from slsgwas.settings.checks import File, Numbers, check_choice, check_range, numbers
 
 PENALTIES = ("network", "mcp", "enet", "lasso")
 MEASURES = ("deviance", "misclass", "mse", "auc")
@@ -16,21 +14,6 @@ RULES = ("guarded", "min", "1se")
 MOST_LAMBDAS = 1000
 MOST_PATHS = 1000  # over all penalties and folds
 SMALLEST_THRESHOLD = 1e-6  # of λ1 × α; below it, rounding hides the convergence tolerance
-
-
-def numbers(field: str, given: Numbers, allowed: Callable[[float], bool], rule: str) -> list[float]:
-    """The distinct numbers of a list, rising."""
-    if isinstance(given, str):
-        items: Sequence[str | float] = given.replace(",", " ").split()
-    else:
-        items = [given] if isinstance(given, int | float) else given
-    try:
-        values = sorted({float(item) for item in items})
-    except ValueError:
-        values = []
-    if not values or not all(math.isfinite(value) and allowed(value) for value in values):
-        raise UsageError(f"{flag(field)} takes a comma list of {rule}, not {given!r}.")
-    return values
 
 
 @dataclass(frozen=True, kw_only=True)

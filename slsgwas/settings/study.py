@@ -1,6 +1,5 @@
-"""The settings that commands share. Each field is a flag. Nothing here imports NumPy."""
+"""The settings that every command shares."""
 
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,39 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from slsgwas.errors import UsageError
-
-File = str | os.PathLike[str]
+from slsgwas.settings.checks import File, check_choice, check_range, flag
 
 TRAIT_KINDS = ("binary", "quantitative")
 HWE_SAMPLES = ("both", "controls", "all")
 FILESET_SUFFIXES = (".bed", ".bim", ".fam")
-
-
-def flag(field: str) -> str:
-    """The command-line flag of a field."""
-    return "--" + field.replace("_", "-")
-
-
-def check_range(
-    settings: object, field: str, low: float, high: float = math.inf, *, whole: bool = False
-) -> None:
-    """Refuse a field outside [low, high], and NaN or infinity. None passes."""
-    value = getattr(settings, field)
-    if value is None:
-        return
-    if not (low <= value <= high and value != math.inf) or (whole and value != int(value)):
-        limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        number = "a whole number" if whole else "a number"
-        raise UsageError(f"{flag(field)} must be {number} {limits}, not {value}.")
-    if whole:
-        object.__setattr__(settings, field, int(value))
-
-
-def check_choice(settings: object, field: str, choices: Sequence[str]) -> None:
-    """Refuse a field that is none of the choices. None passes."""
-    value = getattr(settings, field)
-    if value is not None and value not in choices:
-        raise UsageError(f"{flag(field)} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""What users can set. Each field is a flag. Nothing here imports NumPy."""
