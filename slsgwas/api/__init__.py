@@ -3,9 +3,10 @@
 from slsgwas.api.fit import FitResult, fit
 from slsgwas.api.network import NetworkResult, network
 from slsgwas.api.qc import QcResult, qc
+from slsgwas.api.screen import ScreenResult, screen
 from slsgwas.errors import InputError, SlsgwasError, UsageError
 from slsgwas.runtime.context import Observer
-from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.models import Network, Screening, Tuning
 from slsgwas.settings.study import Filters, Inputs, Run
 
 __all__ = [
@@ -18,10 +19,13 @@ __all__ = [
     "Observer",
     "QcResult",
     "Run",
+    "ScreenResult",
+    "Screening",
     "SlsgwasError",
     "Tuning",
     "UsageError",
     "fit",
     "network",
     "qc",
+    "screen",
 ]

@@ -58,4 +58,4 @@ def _passing(study: LoadedStudy, with_trait: bool) -> Fileset:
         binary = study.trait.kind == "binary"
         fam = fam.with_columns(TRAIT=values.cast(pl.Int8) + 1 if binary else values)
     bim = study.fileset.bim.filter(study.status("variants") == "pass")
-    return Fileset(fam, bim, study.genotypes)
+    return Fileset(fam, bim, study.calls)

@@ -9,6 +9,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
+from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.output import Outputs
 from slsgwas.kernels.primitives import variant
 from slsgwas.runtime import budget, record
@@ -33,8 +34,16 @@ class Session:
         self, inputs: Inputs, filters: Filters, *, need_trait: bool = False
     ) -> QualityControl:
         """Read and check the inputs, then apply QC. The result's `study` is what passed."""
+        study = self.load(inputs, need_trait=need_trait)
+        return self.filter(study, inputs, filters, need_trait=need_trait)
+
+    def load(self, inputs: Inputs, *, need_trait: bool = False) -> LoadedStudy:
         with self.context.stage("load"):
-            study = load(inputs, self.context, need_trait=need_trait)
+            return load(inputs, self.context, need_trait=need_trait)
+
+    def filter(
+        self, study: LoadedStudy, inputs: Inputs, filters: Filters, *, need_trait: bool = False
+    ) -> QualityControl:
         with self.context.stage("qc"):
             checked = quality_control(study, filters, self.context)
         if need_trait:

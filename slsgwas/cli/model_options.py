@@ -3,7 +3,7 @@
 import click
 
 from slsgwas.cli.options import group, option
-from slsgwas.settings.models import MEASURES, RULES, Network, Tuning
+from slsgwas.settings.models import MEASURES, RULES, Network, Screening, Tuning
 
 NETWORK = group(
     "Network",
@@ -31,4 +31,12 @@ TUNING = group(
     fold_groups=option("NAME", "What stays in one fold: auto, fid, none or a column."),
     measure=option(None, "What tuning optimises.", type=click.Choice(MEASURES)),
     rule=option(None, "How the model is chosen.", type=click.Choice(RULES)),
+    validation=option("FILE", "Tune on these samples instead of folds, and fit the rest."),
+)
+SCREENING = group(
+    "Screening",
+    Screening,
+    screen_top=option("K[,K]", "Offer only the K best single SNPs, per size.", words=True),
+    screen_p=option("P", "Offer only SNPs with a single-marker p-value up to this.", type=float),
+    screen_neighbours=option(None, "Also offer the screened SNPs' neighbours in the network."),
 )

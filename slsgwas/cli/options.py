@@ -120,6 +120,7 @@ TRAITS = group(
     covar=option("FILE", "Table of covariates, joined by ID."),
     covar_name=option("A,B", "The columns of --covar to use.  [default: all]", words=True),
     sex=option(None, "Add the .fam's sex as covariate SEX."),
+    pcs=option("K", "Add this many principal components as covariates.", type=int),
     id_column=option("NAME", "The column of sample IDs, if its name is unusual."),
 )
 SUBSETS = group(

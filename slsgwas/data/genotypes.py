@@ -2,7 +2,7 @@
 
 import copy
 import mmap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Self
 
 import numpy as np
@@ -11,7 +11,6 @@ from slsgwas.arrays import Bools, Bytes, Floats, Ints
 from slsgwas.kernels import packed
 from slsgwas.kernels.primitives import aligned_zeros, padded, row_addresses
 from slsgwas.runtime.context import Context
-from slsgwas.runtime.executor import Result
 
 COPIES = np.array([2, np.nan, 1, 0])  # of A1, by PLINK's two-bit code
 MISSING_CODE, HETEROZYGOUS_CODE = 1, 2
@@ -72,18 +71,6 @@ class Genotypes:
         for mapping in self._streamed:
             mapping.madvise(mmap.MADV_DONTNEED)
 
-    def map_slices(
-        self, task: Callable[[slice], Result], context: Context, label: str | None = None
-    ) -> list[Result]:
-        """One parallel pass over the variants."""
-
-        def run(rows: slice) -> Result:
-            result = task(rows)
-            self.release()
-            return result
-
-        return context.map(run, self.slices(), label)
-
     def mask(self, group: Bools | None = None) -> Bytes:
         """A packed row with code 1 at the view's samples, or at a group of them."""
         fields = np.zeros(2 * self.length, np.bool_)
@@ -99,8 +86,9 @@ class Genotypes:
         def count(rows: slice) -> None:
             for (mask, size), out in zip(masks, counts, strict=True):
                 packed.count_genotypes(self.addresses[rows], mask, size, out[rows])
+            self.release()
 
-        self.map_slices(count, context, "Counting genotypes")
+        context.map(count, self.slices(), "Counting genotypes")
         return counts
 
     def sample_missing(self, context: Context) -> Ints:

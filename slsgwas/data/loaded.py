@@ -43,6 +43,9 @@ class LoadedStudy(Study):
     tables: tuple[SampleTable, ...]
     # For each axis, the ROW numbers that left for each reason.
     removed: Mapping[Axis, Mapping[str, pl.Series]]
+    # With --pcs: ID CHROM POS A1 A2 MEAN PC1 PC2…, where covariate PCk is the sum over these
+    # variants of its loading × (copies of A1 − MEAN), and a missing call adds nothing.
+    loadings: pl.DataFrame | None = None
 
     def without(self, axis: Axis, failing: Mapping[str, Bools], context: Context) -> Self:
         """The study less the failing rows, each logged and counted under its first reason."""

@@ -7,6 +7,8 @@ import polars as pl
 
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genotypes import Genotypes
+from slsgwas.data.matrix import Matrix
+from slsgwas.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -20,9 +22,9 @@ class Trait:
 
 @dataclass(frozen=True)
 class Study:
-    """The analysed samples and variants, in file order."""
+    """The analysed samples and variants."""
 
-    genotypes: Genotypes
+    genotypes: Genotypes | Matrix
     # FID, IID (text) and SEX (1 male, 2 female, 0 unknown).
     samples: pl.DataFrame
     # ID (unique), CHROM (text, normalised), POS, A1, A2 and KIND ("autosome", "X", "Y" or "MT").
@@ -32,8 +34,15 @@ class Study:
     # One Float64 or String column per covariate, before coding; no value is missing.
     covariates: pl.DataFrame
 
+    @property
+    def calls(self) -> Genotypes:
+        """The genotypes, for work that continuous predictors cannot stand in for."""
+        if isinstance(self.genotypes, Matrix):
+            raise UsageError("This needs genotypes. Give --bfile or --pfile, not --matrix.")
+        return self.genotypes
+
     def select(self, *, samples: Ints | None = None, variants: Ints | None = None) -> Self:
-        """The study restricted to rising row numbers. Genotypes are not copied."""
+        """The study restricted to these rows, in this order. Genotypes are not copied."""
         study = replace(self, genotypes=self.genotypes.select(samples=samples, variants=variants))
         if variants is not None:
             study = replace(study, variants=self.variants[variants])

@@ -4,6 +4,8 @@ import numpy as np
 
 from libc.string cimport memset
 
+from slsgwas.kernels.primitives cimport simd
+
 from slsgwas.kernels.primitives import aligned_zeros
 
 
@@ -88,8 +90,7 @@ cdef class Gram:
                         continue
                     memset(&column[0], 0, column.shape[0] * sizeof(float))
                     self.columns.add(first + j, 1, &one, &column[0])
-                    for i in range(column.shape[0]):
-                        column[i] *= self.weights[i]
+                    simd().multiply(&column[0], &self.weights[0], column.shape[0], &column[0])
                     self.whiten(&column[0], 1, &products[0], &self.cross[first + j, 0])
                     # Later new columns will redo their own entries.
                     width = max(j, known[n_known - 1] if n_known else 0) + 1

@@ -78,6 +78,12 @@ cdef class Graph:
                 degrees[i] = self.degrees[rows[i]]
         return Graph(offsets, neighbours[:found], weights[:found], degrees)
 
+    def neighbours_of(self, nodes):
+        """The nodes that share an edge with one of these."""
+        neighbours, offsets = np.asarray(self.neighbours), np.asarray(self.offsets)
+        runs = [neighbours[offsets[j] : offsets[j + 1]] for j in nodes.tolist()]
+        return np.unique(np.concatenate([neighbours[:0], *runs]))
+
     def induced(self, nodes):
         """The graph of some sorted nodes, as if there were no others."""
         return Graph.from_edges(len(nodes), [self.between(nodes, nodes).edges()])

@@ -88,7 +88,7 @@ def gather(const uintptr_t[::1] rows, int64_t row_bytes, const int32_t[::1] samp
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
          const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
          const double[::1] steps, float[:, :] out):
-    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] - 64 - centres[j]) . vectors[v]"""
+    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / 64 - 1 - centres[j]) . vectors[v]"""
     cdef int64_t n_vectors = vectors.shape[0], block, first, count, j, v
     cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
     with nogil:
@@ -100,5 +100,5 @@ def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[:
             for v in range(n_vectors):
                 for j in range(count):
                     out[v, first + j] = steps[v] * scales[first + j] * (
-                        sums[j, v] - 64 * totals[v] - centres[first + j] * totals[v]
+                        (sums[j, v] - 64 * totals[v]) / 64.0 - centres[first + j] * totals[v]
                     )

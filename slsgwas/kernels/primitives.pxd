@@ -16,6 +16,8 @@ cdef extern from "primitives.h" nogil:
         dots_fn packed_dots, dense_dots
         add_fn packed_add, dense_add
         void (*axpy)(float, const float *, float *, int64_t) noexcept nogil
+        void (*multiply)(const float *, const float *, int64_t, float *) noexcept nogil
+        void (*risks)(const float *, const float *, int64_t, float *, float *) noexcept nogil
         void (*byte_dots)(
             const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
         ) noexcept nogil

@@ -84,9 +84,8 @@ cdef class Subspace:
         cdef double own[DEPTH]
         cdef float bent[DEPTH]
         cdef float near[DEPTH]
-        cdef int64_t a, b, c, d, i, j, edge, used = min(self.count, DEPTH)
+        cdef int64_t a, b, c, d, j, edge, used = min(self.count, DEPTH)
         cdef float *weighted = &self.image_rows[DEPTH, 0]
-        cdef const float *image
         cdef const float *direction
         cdef const float *other
         cdef double beta, sloped, diagonal, ratio
@@ -95,9 +94,7 @@ cdef class Subspace:
         self.state.weigh()
         self.images.dots(0, used, self.state.residual, pull)
         for a in range(used):
-            image = &self.image_rows[a, 0]
-            for i in range(self.state.length):
-                weighted[i] = self.state.weights[i] * image[i]
+            simd().multiply(self.state.weights, &self.image_rows[a, 0], self.state.length, weighted)
             self.images.dots(0, a + 1, weighted, hessian[a])
             pull[a] /= self.state.loss.n_samples
             for b in range(a + 1):

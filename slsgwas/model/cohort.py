@@ -1,35 +1,85 @@
 """A study arranged for fitting: its outcome, its unpenalised terms and its groups of samples."""
 
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.covariates import Term, choose_coding, design_matrix
+from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study, Trait
 from slsgwas.errors import InputError
 from slsgwas.model import folds
 from slsgwas.model.baseline import Baseline, Unpenalised
+from slsgwas.model.dense import DensePredictors
+from slsgwas.model.measures import Scorer
 from slsgwas.model.outcomes import Outcome
+from slsgwas.model.packed import PackedPredictors
+from slsgwas.model.predictors import Predictors
 from slsgwas.runtime.context import Context
 
 
-class Cohort:
-    """Samples are in canonical order and variants in genomic order."""
+class Splits(NamedTuple):
+    """Each training set's baseline and held-out samples, and the scorer of all held out."""
 
-    def __init__(self, study: Study, groups: Ints, context: Context) -> None:
+    baselines: list[Baseline]
+    held_out: list[Ints]
+    scorer: Scorer | None
+
+
+class Cohort:
+    """Samples are in canonical order and variants in genomic order.
+
+    Samples outside `training` are a validation set: they tune, and shape nothing else.
+    """
+
+    def __init__(
+        self, study: Study, groups: Ints, context: Context, training: Bools | None = None
+    ) -> None:
         assert study.trait is not None
         self.study, self.groups = study, groups
         self.trait: Trait = study.trait
-        self.outcome = Outcome.of(study.trait)
+        self.training = np.ones(len(groups), np.bool_) if training is None else training
+        self.outcome = Outcome.of(study.trait, self.training)
         self.terms: list[Term] = choose_coding(study.covariates, context)
         design = design_matrix(study.covariates, self.terms)
         self.unpenalised = Unpenalised(design if self.terms else np.empty((len(groups), 0)))
 
     def baseline(self, training: Bools | None = None) -> Baseline:
-        everyone = np.ones(len(self.groups), np.bool_)
-        return Baseline(self.outcome, self.unpenalised, everyone if training is None else training)
+        return Baseline(
+            self.outcome, self.unpenalised, self.training if training is None else training
+        )
 
-    def folds(self, count: int, context: Context) -> list[Ints]:
+    def training_study(self, variants: Ints | None = None) -> Study:
+        samples = None if self.training.all() else np.flatnonzero(self.training)
+        return self.study.select(samples=samples, variants=variants)
+
+    def predictors(self, context: Context, variants: Ints | None = None) -> Predictors:
+        """Standardised over the training samples, for all samples."""
+        genotypes = self.study.genotypes.select(variants=variants)
+        if isinstance(genotypes, Matrix):
+            return DensePredictors(genotypes, context, self.training)
+        return PackedPredictors(genotypes, context, self.training)
+
+    def splits(self, n_folds: int, context: Context) -> Splits:
+        """The final fit and then the folds. A validation set takes the folds' place."""
+        baselines = [self.baseline()]
+        held_out: list[Ints] = [np.flatnonzero(~self.training)]
+        if validation := len(held_out[0]):
+            # Parts of the validation set stand in for folds in the standard errors.
+            parts: list[Ints] = np.array_split(held_out[0], min(5, validation))
+        elif n_folds:
+            parts = self._folds(n_folds, context)
+            baselines += [self.baseline(~np.isin(np.arange(len(self.groups)), p)) for p in parts]
+            held_out += parts
+        else:
+            return Splits(baselines, held_out, None)
+        eta = np.concatenate([b.eta[rows] for b, rows in zip(baselines, held_out, strict=True)])
+        scorer = Scorer(self.outcome, parts, self.groups, eta, one_model=validation > 0)
+        return Splits(baselines, held_out, scorer)
+
+    def _folds(self, count: int, context: Context) -> list[Ints]:
         """Each fold's held-out samples."""
         outcome, n_groups = self.outcome, int(self.groups.max()) + 1
         fewer = "Lower --folds, or fit without tuning by --folds 0."

@@ -11,11 +11,11 @@ from slsgwas.arrays import Floats
 from slsgwas.data.edges import Edges, edge_table
 from slsgwas.data.study import Study
 from slsgwas.kernels.graph import Graph
+from slsgwas.kernels.single import normal_p
 from slsgwas.model import ld
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.course import Point
 from slsgwas.model.loci import clump, locus_graph
-from slsgwas.model.marginal import p_values
 from slsgwas.model.measures import Score
 from slsgwas.model.path import Problem
 from slsgwas.model.saved import SavedCovariate, SavedModel, SavedVariant
@@ -37,6 +37,10 @@ class Finding:
     problem: Problem
     z: Floats
     baseline_score: Score | None
+
+    @property
+    def name(self) -> str:
+        return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
 
     def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.with_columns(
@@ -62,7 +66,7 @@ class Finding:
             OR=np.exp(beta.clip(-700, 700)) if self.cohort.outcome.binary else beta * np.nan,
             LOCUS=locus + 1,
             GENE=pl.lit(None, pl.String),
-            P_MARGINAL=p_values(self.z[ids]),
+            P_MARGINAL=normal_p(self.z[ids]),
         )
         selected = selected.fill_nan(None)
         loci = selected.with_columns(LEAD=selected["ID"].gather(leaders[locus]))
@@ -161,8 +165,8 @@ class Finding:
             **self._settings(point),
             trait=cohort.trait.name,
             trait_type=cohort.trait.kind,
-            n_samples=len(outcome.y),
-            case_share=float(outcome.y.mean()) if outcome.binary else None,
+            n_samples=int(cohort.training.sum()),
+            case_share=float(outcome.y[cohort.training].mean()) if outcome.binary else None,
             intercept=outcome.centre + intercept - float(beta @ means),
             covariates=covariates,
             variants=[

@@ -10,7 +10,7 @@ FEWEST_FAMILIES = 20
 
 def canonical_order(samples: pl.DataFrame) -> Ints:
     """A shuffled order that depends on the IDs alone, so that the order of rows changes nothing."""
-    by_id = samples.select(pl.arg_sort_by("FID", "IID")).to_series().to_numpy().astype(np.int64)
+    by_id = samples.select(pl.arg_sort_by("IID", "FID")).to_series().to_numpy().astype(np.int64)
     return np.random.default_rng(0).permutation(by_id)
 
 

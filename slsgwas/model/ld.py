@@ -1,7 +1,7 @@
 """Finding the pairs of predictors whose correlation passes a cutoff."""
 
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -9,8 +9,10 @@ import polars as pl
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.edges import Edges
 from slsgwas.data.genotypes import Genotypes
+from slsgwas.data.matrix import Matrix
 from slsgwas.errors import InputError
 from slsgwas.kernels.ld import Planes
+from slsgwas.model.dense import DensePlanes
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
@@ -46,9 +48,9 @@ def _places(chromosomes: Ints, variants: pl.DataFrame) -> Ints:
     return (chromosomes.astype(np.int64) << 41) + positions
 
 
-def correlations(genotypes: Genotypes, left: Ints, right: Ints) -> Floats:
+def correlations(genotypes: Genotypes | Matrix, left: Ints, right: Ints) -> Floats:
     """r for the listed pairs, or 0 where it is undefined."""
-    step = max(2**26 // genotypes.length, 1)
+    step = max(2**23 // genotypes.n_samples, 1)
     parts = [np.empty(0, np.float32)]
     for start in range(0, len(left), step):
         pairs = np.stack([left[start : start + step], right[start : start + step]])
@@ -57,13 +59,18 @@ def correlations(genotypes: Genotypes, left: Ints, right: Ints) -> Floats:
     return np.concatenate(parts)
 
 
-def _planes(genotypes: Genotypes, rows: slice | Ints) -> Planes:
+def _planes(genotypes: Genotypes | Matrix, rows: slice | Ints) -> Any:
+    """Some columns in the form that correlates them fastest."""
+    if isinstance(genotypes, Matrix):
+        return DensePlanes(genotypes.rows(rows))
     planes = Planes(genotypes.addresses[rows], genotypes.mask(), genotypes.n_samples)
     genotypes.release()
     return planes
 
 
-def linked_pairs(genotypes: Genotypes, ends: Ints, cutoff: float, context: Context) -> list[Edges]:
+def linked_pairs(
+    genotypes: Genotypes | Matrix, ends: Ints, cutoff: float, context: Context
+) -> list[Edges]:
     """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
     room, found = context.memory // BYTES_PER_EDGE, [0]
 
@@ -82,7 +89,7 @@ def linked_pairs(genotypes: Genotypes, ends: Ints, cutoff: float, context: Conte
         _check_room(found[0], context, "more than")
         return edges
 
-    tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.length, 64, 768)))
+    tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
     if (ends - np.arange(len(ends))).sum() > room and len(tiles) > 2 * SAMPLED_TILES:
         # Tiles on the diagonal hold most edges, so each kind is sampled by itself.
         estimate = 0.0

@@ -1,7 +1,5 @@
 """The score test of each predictor against the unpenalised model."""
 
-import math
-
 import numpy as np
 
 from slsgwas.arrays import Floats
@@ -18,7 +16,7 @@ def score_test(predictors: Predictors, baseline: Baseline, context: Context) -> 
     """Each column's z, or 0 where the covariates leave it nothing."""
     weights = baseline.weights
     basis = (baseline.whitening(weights) @ baseline.unpenalised.basis) * weights
-    total = predictors.products(weights[None], context, squared=True)[0]
+    total = predictors.products(weights[None], context, "squares")[0]
     variance = total.copy()
     vectors = np.vstack([baseline.residuals, basis])
     for start in range(0, len(vectors), VECTORS_PER_PASS):
@@ -30,8 +28,3 @@ def score_test(predictors: Predictors, baseline: Baseline, context: Context) -> 
     deviation = np.sqrt(np.maximum(variance, 0) * baseline.dispersion)
     z: Floats = np.divide(score, deviation, np.zeros(len(score)), where=testable & (deviation > 0))
     return z
-
-
-def p_values(z: Floats) -> Floats:
-    """Two-sided, and never rounded down to 0."""
-    return np.array([max(math.erfc(abs(each) / math.sqrt(2)), 5e-324) for each in z.tolist()])

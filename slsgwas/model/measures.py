@@ -31,13 +31,23 @@ def auc(cases: Floats, controls: Floats) -> float:
 
 
 class Scorer:
-    """Scores linear predictors of the held-out samples, given fold after fold."""
+    """Scores linear predictors of the held-out samples, given fold after fold.
+
+    AUC is the folds' mean, since their models' scores are not comparable, unless `one_model`
+    predicts them all.
+    """
 
     def __init__(
-        self, outcome: Outcome, parts: Sequence[Ints], groups: Ints, baseline_eta: Floats
+        self,
+        outcome: Outcome,
+        parts: Sequence[Ints],
+        groups: Ints,
+        baseline_eta: Floats,
+        one_model: bool = False,
     ) -> None:
         held_out = np.concatenate(parts)
         self._outcome, self._y = outcome, outcome.y[held_out]
+        self._one_model = one_model
         groups = np.unique(groups[held_out], return_inverse=True)[1]
         self._n_groups = int(groups.max()) + 1
         self._groups = groups if self._n_groups < len(groups) else None
@@ -72,8 +82,11 @@ class Scorer:
         if outcome.binary:
             by_fold["auc"] = [auc(eta[cases], eta[controls]) for cases, controls in self._classes]
         summaries = {name: self._summary(values) for name, values in by_fold.items()}
+        means = {name: summary[0] for name, summary in summaries.items()}
+        if outcome.binary and self._one_model:
+            means["auc"] = auc(eta[self._y == 1], eta[self._y == 0])
         score = Score(
-            {name: summary[0] for name, summary in summaries.items()},
+            means,
             {name: summary[1] for name, summary in summaries.items()},
             *self.paired(self.baseline_deviances - deviances),
         )

@@ -23,8 +23,9 @@ class Outcome(ABC):
     default_gamma: float
 
     @staticmethod
-    def of(trait: Trait) -> "Outcome":
-        return Binary(trait.values) if trait.kind == "binary" else Quantitative(trait.values)
+    def of(trait: Trait, training: Bools) -> "Outcome":
+        """The defaults and the scale come from the training samples."""
+        return (Binary if trait.kind == "binary" else Quantitative)(trait.values, training)
 
     @abstractmethod
     def loss(self, training: Bools) -> Loss: ...
@@ -45,9 +46,9 @@ class Outcome(ABC):
 class Binary(Outcome):
     binary = True
 
-    def __init__(self, values: Floats) -> None:
+    def __init__(self, values: Floats, training: Bools) -> None:
         self.y, self.strata = values, values == 1
-        share = float(values.mean())
+        share = float(values[training].mean())
         self.default_gamma = 4.5 / (4 * share * (1 - share))
 
     def loss(self, training: Bools) -> Loss:
@@ -70,8 +71,8 @@ class Quantitative(Outcome):
     binary = False
     default_gamma = 3.0
 
-    def __init__(self, values: Floats) -> None:
-        self.centre, self.scale = float(values.mean()), float(values.std())
+    def __init__(self, values: Floats, training: Bools) -> None:
+        self.centre, self.scale = float(values[training].mean()), float(values[training].std())
         self.y, self.strata = (values - self.centre) / self.scale, values > np.median(values)
 
     def loss(self, training: Bools) -> Loss:

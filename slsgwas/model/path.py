@@ -1,8 +1,9 @@
 """One penalty's fits to one training set, down a falling sequence of λ1."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def largest_pull(predictors: Predictors, baseline: Baseline, context: Context) -
     """The smallest threshold at which no column enters."""
     residuals = as_vectors(baseline.residuals[None])
     (scan,) = predictors.scan(list(residuals), context)
-    assured = (abs(scan.products) - scan.peak * scan.slack).max() - 2 * scan.margin
+    assured = (abs(scan.products) - scan.peak * scan.slack).max(initial=0) - 2 * scan.margin
     ids = exceeding(scan.products, scan.slack, scan.peak, assured)
     products = predictors.columns(ids).products(residuals)
     return float(abs(products).max(initial=0) / baseline.training.sum())
@@ -221,17 +222,28 @@ class Path:
 def trace(paths: Sequence[Path], context: Context, after_round: Callable[[], None]) -> None:
     """Run paths side by side, so that one pass over the predictors serves many of them."""
     while running := [path for path in paths if path.runnable]:
-        predictors = running[0].problem.predictors
-        n_batches = -(-len(running) * 4 * predictors.n_columns // SCAN_BYTES)
-        size = max(-(-len(running) // n_batches), 6)
-        for start in range(0, len(running), size):
-            _step_all(running[start : start + size], predictors, context)
+        for batch in _batches(running):
+            _step_all(batch, context)
         after_round()
 
 
-def _step_all(paths: list[Path], predictors: Predictors, context: Context) -> None:
-    waiting = [path for path in paths if path.needs_scan]
-    residuals = [path.state.residuals() for path in waiting]
-    scans = dict(zip(waiting, predictors.scan(residuals, context), strict=True)) if waiting else {}
-    paths.sort(key=lambda path: -len(path.working.ids))
-    context.map(lambda path: path.step(scans.get(path)), paths)
+def _step_all(paths: list[Path], context: Context) -> None:
+    sharing = defaultdict(list)
+    for path in paths:
+        if path.needs_scan:
+            sharing[path.problem.predictors].append(path)
+
+    def scan(predictors: Predictors) -> Iterable[tuple[Path, Scan]]:
+        residuals = [path.state.residuals() for path in sharing[predictors]]
+        return zip(sharing[predictors], predictors.scan(residuals, context), strict=True)
+
+    scans = dict(chain.from_iterable(context.map(scan, list(sharing))))
+    longest_first = sorted(paths, key=lambda path: -len(path.working.ids))
+    context.map(lambda path: path.step(scans.get(path)), longest_first)
+
+
+def _batches(paths: list[Path]) -> list[list[Path]]:
+    """Even groups whose scans fit in memory together."""
+    total = sum(4 * path.problem.predictors.n_columns for path in paths)
+    size = max(-(-len(paths) // (total // SCAN_BYTES + 1)), 6)
+    return [paths[start : start + size] for start in range(0, len(paths), size)]

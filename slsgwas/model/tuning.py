@@ -45,7 +45,7 @@ def penalties_of(settings: Tuning, outcome: Outcome) -> dict[str, list[Penalty]]
 
 def needs_folds(settings: Tuning, name: str) -> bool:
     """Whether a penalty has settings to choose between."""
-    return settings.folds > 0 and len(settings.grid.values) * len(settings.shapes(name)) > 1
+    return settings.tunes and len(settings.grid.values) * len(settings.shapes(name)) > 1
 
 
 def passes_bonferroni(largest_z: float, n_tests: int) -> bool:

@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from slsgwas.runtime.executor import Executor, Item, Result, Threads
 
+Shared = TypeVar("Shared")
 Advance = Callable[[float], None]
 
 
@@ -64,3 +66,24 @@ class Context:
                 return result
 
             return self.executor.map(counted, items)
+
+    def distribute(
+        self,
+        task: Callable[[Shared, Sequence[Item], "Context"], Sequence[Result]],
+        shared: Shared,
+        items: Sequence[Item],
+        label: str,
+        batch: int = 1,
+    ) -> list[Result]:
+        """Run a command's large independent units of work, and return each one's result.
+
+        `task` is a module-level function that takes up to `batch` items and a context that logs
+        nothing. Its arguments and results can be pickled, and no result depends on the batching.
+        """
+        batches = [items[start : start + batch] for start in range(0, len(items), batch)]
+
+        def run(part: Sequence[Item]) -> Sequence[Result]:
+            silent = replace(self, observer=Observer(), log=[], counts={}, seconds={})
+            return task(shared, part, silent)
+
+        return [result for results in self.map(run, batches, label) for result in results]

@@ -12,6 +12,7 @@ PENALTIES = ("network", "mcp", "enet", "lasso")
 MEASURES = ("deviance", "misclass", "mse", "auc")
 RULES = ("guarded", "min", "1se")
 MOST_LAMBDAS = 1000
+MOST_SIZES = 20
 MOST_PATHS = 1000  # over all penalties and folds
 SMALLEST_THRESHOLD = 1e-6  # of λ1 × α; below it, rounding hides the convergence tolerance
 
@@ -32,6 +33,35 @@ class Network:
         check_range(self, "edge_p", 1e-300, 1)
         check_range(self, "min_r", 0, 1)
         check_range(self, "power", 0, 100)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Screening:
+    """Single-marker tests that narrow the candidates. With both limits, a SNP must meet both."""
+
+    screen_top: Numbers | None = None
+    screen_p: float | None = None
+    screen_neighbours: bool = False
+
+    def __post_init__(self) -> None:
+        check_range(self, "screen_p", 0, 1)
+        if len(self.sizes) > MOST_SIZES:
+            raise UsageError(f"--screen-top takes at most {MOST_SIZES} sizes.")
+        if self.screen_neighbours and not self.active:
+            raise UsageError("--screen-neighbours needs --screen-top or --screen-p.")
+
+    @property
+    def active(self) -> bool:
+        return self.screen_top is not None or self.screen_p is not None
+
+    @property
+    def sizes(self) -> list[int]:
+        if self.screen_top is None:
+            return []
+        rule = "whole numbers from 1, without thousands separators"
+        return list(
+            map(int, numbers("screen_top", self.screen_top, lambda k: k % 1 == 0 < k, rule))
+        )
 
 
 @dataclass(frozen=True)
@@ -88,6 +118,7 @@ class Tuning:
     fold_groups: str = "auto"  # or "fid", "none", or a column of --pheno or --covar
     measure: Literal["deviance", "misclass", "mse", "auc"] = "deviance"
     rule: Literal["guarded", "min", "1se"] = "guarded"
+    validation: File | None = None  # samples to tune on, in place of folds
 
     def __post_init__(self) -> None:
         check_range(self, "folds", 0, 100, whole=True)
@@ -97,7 +128,7 @@ class Tuning:
             raise UsageError("--folds takes 2 or more, or 0 for no tuning.")
         shapes = {name: self.shapes(name) for name in self.penalties}
         for name, each in shapes.items():
-            if self.folds == 0 and len(each) > 1:
+            if not self.tunes and len(each) > 1:
                 flags = {"network": "--lambda2-grid and --gamma", "mcp": "--gamma"}
                 raise UsageError(
                     f"--folds 0 does no tuning, so {name} needs a single value for "
@@ -111,6 +142,10 @@ class Tuning:
         alpha = min(shape[0] for each in shapes.values() for shape in each)
         if not self.grid.automatic and self.grid.values[-1] * alpha < SMALLEST_THRESHOLD:
             raise UsageError(f"--lambda-grid times --alpha must be at least {SMALLEST_THRESHOLD}.")
+
+    @property
+    def tunes(self) -> bool:
+        return self.folds > 0 or self.validation is not None
 
     @property
     def penalties(self) -> list[str]:

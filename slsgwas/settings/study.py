@@ -27,6 +27,7 @@ class Inputs:
     covar: File | None = None
     covar_name: str | Sequence[str] | None = None  # a string is a comma list
     sex: bool = False
+    pcs: int | None = None  # principal components to add as covariates
     id_column: str | None = None
     keep: File | None = None
     remove: File | None = None
@@ -40,6 +41,7 @@ class Inputs:
         if len({Path(f"{prefix}.bed").resolve() for prefix in self.prefixes}) < len(self.prefixes):
             raise UsageError("--bfile names the same fileset twice.")
         check_range(self, "chr_set", 1, 95, whole=True)
+        check_range(self, "pcs", 0, 100, whole=True)
         check_choice(self, "trait", TRAIT_KINDS)
         for field, table in [("pheno_name", "pheno"), ("covar_name", "covar")]:
             if getattr(self, field) is not None and getattr(self, table) is None:

@@ -185,7 +185,7 @@ def _refuse_diploid_y(study: LoadedStudy, context: Context) -> None:
         codes = study.fileset.bim["FILE_CHROM"].gather(study.variants["ROW"].gather(rows))
         if not len(rows) or chromosomes.number(codes[0]) is None:
             continue
-        counts = study.genotypes.select(variants=rows).counts(context)[0].sum(axis=0, dtype=int)
+        counts = study.calls.select(variants=rows).counts(context)[0].sum(axis=0, dtype=int)
         if (share := counts[1] / counts.sum()) > DIPLOID_HETEROZYGOSITY:
             raise InputError(
                 f"Chromosome {codes[0]} is {kind} in humans, but {share:.0%} of its genotypes are "

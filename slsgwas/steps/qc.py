@@ -32,7 +32,7 @@ class QualityControl:
         listed, fam = self._listed, self.study.fileset.fam
         missing = self._sample_missing
         if missing is None:
-            missing = listed.genotypes.sample_missing(context)
+            missing = listed.calls.sample_missing(context)
         share = _spread(missing / listed.variants.height, listed.samples, fam)
         return fam.select("FID", "IID", MISSING=share, STATUS=self.study.status("samples"))
 
@@ -81,7 +81,7 @@ def quality_control(listed: LoadedStudy, filters: Filters, context: Context) -> 
     """Apply the filters. The passing study has no trait if some sample lacks a value."""
     study, sample_missing = listed, None
     if filters.mind < 1:
-        sample_missing = study.genotypes.sample_missing(context)
+        sample_missing = study.calls.sample_missing(context)
         failing = _above(sample_missing / study.variants.height, filters.mind)
         study = study.without("samples", {"mind": failing}, context)
     tally = _count(study, context)
@@ -125,14 +125,14 @@ def _count(study: LoadedStudy, context: Context) -> _Tally:
     groups = [np.ones(study.samples.height, np.bool_)]
     if study.trait and study.trait.kind == "binary" and (study.trait.values == 0).any():
         groups.append(study.trait.values == 0)
-    counts = study.genotypes.counts(context, groups)
+    counts = study.calls.counts(context, groups)
     missing = counts[0, :, MISSING] / study.samples.height
     a1, a2 = _alleles(counts[0])
     on_x = np.flatnonzero((study.variants["KIND"] == "X").to_numpy())
     if len(on_x):
         sex = study.samples["SEX"].to_numpy()
         by_sex = [sex == MALE, *(group & (sex == FEMALE) for group in groups)]
-        males, *females = study.genotypes.select(variants=on_x).counts(context, by_sex)
+        males, *females = study.calls.select(variants=on_x).counts(context, by_sex)
         for total, of_males in zip((a1, a2), _alleles(males), strict=True):
             total[on_x] -= of_males / 2
         counts[:, on_x] = females

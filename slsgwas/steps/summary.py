@@ -19,7 +19,7 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
     if baseline:
         yield "Deviance, its gain over covariates alone, and accuracy are for held-out samples."
     for finding in findings:
-        name, tuned = _name(finding), finding.tuned
+        name, tuned = finding.name, finding.tuned
         if tuned.why_empty:
             yield f"{name} reports no SNPs: {tuned.why_empty}."
         if tuned.chosen.fit.saturated:
@@ -28,7 +28,7 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
             yield f"{name}: {failed} of its paths ended at a point that did not converge."
     if loci[0].height:
         yield ""
-        yield f"Top loci of {_name(findings[0])}:"
+        yield f"Top loci of {findings[0].name}:"
         yield from aligned(
             [
                 {
@@ -43,6 +43,17 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
     yield ""
 
 
+def shared_table(selected: Sequence[pl.DataFrame], names: Sequence[str]) -> pl.DataFrame:
+    """Which model selected which SNP: a column of 1 or 0 per model, most shared SNPs first."""
+    marks = [pl.col("ID").is_in(each["ID"].implode()).cast(pl.Int8) for each in selected]
+    snps = pl.concat(selected).unique("ID", keep="first", maintain_order=True)
+    return snps.select(
+        *["ID", "CHROM", "POS", "A1", "A2", "GENE"],
+        N_MODELS=pl.sum_horizontal(marks).cast(pl.Int64),
+        **{name.upper(): mark for name, mark in zip(names, marks, strict=True)},
+    ).sort("N_MODELS", descending=True, maintain_order=True)
+
+
 def aligned(rows: Sequence[dict[str, str]]) -> Iterator[str]:
     """Lines of a table whose first column is set left and the others right."""
     names = list(dict.fromkeys(name for row in rows for name in row))
@@ -52,10 +63,6 @@ def aligned(rows: Sequence[dict[str, str]]) -> Iterator[str]:
         yield "  ".join([label.ljust(first), *map(str.rjust, rest, widths)]).rstrip()
 
 
-def _name(finding: Finding) -> str:
-    return finding.penalty + (f" (top {finding.screen_top})" if finding.screen_top else "")
-
-
 def _row(finding: Finding, n_loci: int) -> dict[str, str]:
     point = finding.tuned.chosen
     shape = {
@@ -63,7 +70,7 @@ def _row(finding: Finding, n_loci: int) -> dict[str, str]:
         "enet": f"alpha {point.penalty.alpha:g}",
     }
     row = {
-        "model": _name(finding),
+        "model": finding.name,
         "SNPs": f"{len(point.fit.ids):,}",
         "loci": f"{n_loci:,}",
         "lambda1": f"{point.fit.lambda1:.3g}",

@@ -11,7 +11,7 @@ from slsgwas.kernels.loss import LogisticLoss, SquaredLoss
 from slsgwas.kernels.state import State
 from slsgwas.model import ld
 from slsgwas.model.baseline import as_vectors, dense_columns
-from slsgwas.model.predictors import PackedPredictors
+from slsgwas.model.packed import PackedPredictors
 
 COUNTS = [1, 3, 4, 5, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 255, 256, 257, 511, 513, 4095, 4097]
 
@@ -40,7 +40,7 @@ def test_products_and_combinations(n, context):
     x, vectors = standardised(copies[order])[0], rng.normal(size=(3, n))
     close = {"atol": 2e-5 * n**0.5, "rtol": 1e-5}
     np.testing.assert_allclose(predictors.products(vectors, context), vectors @ x, **close)
-    squared = predictors.products(vectors, context, squared=True)
+    squared = predictors.products(vectors, context, "squares")
     np.testing.assert_allclose(squared, vectors @ x**2, **close)
     ids, factors = np.arange(1, 53, 2), rng.normal(size=(2, 26)) * (rng.random(26) < 0.8)
     for columns in (predictors.columns(ids), dense_columns(x[:, ids].T)):

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from slsgwas.cli.model_options import EDGE_LIST, NETWORK, TUNING
+from slsgwas.cli.model_options import EDGE_LIST, NETWORK, SCREENING, TUNING
 from slsgwas.cli.options import RUNNING, STUDY, build, command, start
-from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.models import Network, Screening, Tuning
 from slsgwas.settings.study import Filters, Inputs
 
 
-@command(STUDY, NETWORK, EDGE_LIST, TUNING, RUNNING)
+@command(STUDY, NETWORK, EDGE_LIST, TUNING, SCREENING, RUNNING)
 def fit(**given: Any) -> None:
     """Select SNPs jointly: QC, network and a tuned model in one call.
 
@@ -17,7 +17,8 @@ def fit(**given: Any) -> None:
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     network, tuning = build(Network, given), build(Tuning, given)
+    screening = build(Screening, given)
     run, console = start(given)
     from slsgwas import api
 
-    api.fit(inputs, filters, network, tuning, run, observer=console)
+    api.fit(inputs, filters, network, tuning, run, screening=screening, observer=console)

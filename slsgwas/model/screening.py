@@ -1,0 +1,114 @@
+"""Single-marker tests, and the candidates that they pick for a joint model."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import NormalDist
+
+import numpy as np
+
+from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.covariates import independent_columns
+from slsgwas.kernels.single import Regressions, normal_p
+from slsgwas.model.baseline import Baseline, Unpenalised
+from slsgwas.model.cohort import Cohort
+from slsgwas.model.predictors import Predictors
+from slsgwas.runtime.context import Context
+
+MEDIAN_CHI_SQUARE = 0.454936423119572
+
+
+@dataclass(frozen=True)
+class Associations:
+    """Per variant, in the trait's units per copy of A1. NaN where there is no test."""
+
+    n: Ints
+    beta: Floats
+    se: Floats
+    p: Floats
+    firth: Bools
+
+    @property
+    def n_tests(self) -> int:
+        return int(np.isfinite(self.p).sum())
+
+    @property
+    def inflation(self) -> float:
+        """The median test's chi-square over its expected value."""
+        if not self.n_tests:
+            return np.nan
+        return (
+            NormalDist().inv_cdf(max(float(np.nanmedian(self.p)) / 2, 1e-300)) ** 2
+            / MEDIAN_CHI_SQUARE
+        )
+
+    def best(self, count: int | None, below: float | None, priority: Ints) -> Ints:
+        """The rising rows of the `count` lowest p-values, among those up to `below`."""
+        limit = 1 if below is None else below
+        if count is not None and count < self.n_tests:
+            limit = min(limit, np.partition(self.p, count - 1)[count - 1])
+        rows = np.flatnonzero(self.p <= limit)
+        order = np.lexsort([priority[rows], -abs(self.beta[rows] / self.se[rows]), self.p[rows]])
+        return np.sort(rows[order[:count]])
+
+
+def single_marker_tests(
+    cohort: Cohort, predictors: Predictors, baseline: Baseline, context: Context
+) -> Associations:
+    """Wald tests on the baseline's training samples. `predictors` covers all of the cohort."""
+    results = np.full((predictors.n_columns, 5), np.nan)
+    results[:, [0, 3]] = 0
+    on_x = (cohort.study.variants["KIND"] == "X").to_numpy()
+    tasks: list[tuple[slice, tuple[Floats, Floats, Floats | None, Floats]]] = []
+    for wanted in np.unique(on_x):
+        start = _with_sex(cohort, baseline) if wanted else baseline
+        if start is not None:
+            vectors = _vectors(start, predictors)
+            tasks += [(rows, vectors) for rows in _runs(on_x == wanted, predictors.slices())]
+
+    def test(task: tuple[slice, tuple[Floats, Floats, Floats | None, Floats]]) -> None:
+        rows, vectors = task
+        values, called = predictors.streamed(rows), predictors.streamed(rows, "called")
+        Regressions(*vectors).fit(values, called, predictors.peaks(rows), results[rows])
+        predictors.release()
+
+    context.map(test, tasks, "Screening")
+    n, beta, se, firth, freedom = results.T
+    if cohort.outcome.binary:
+        p = normal_p(beta / se)
+    else:
+        from scipy.special import stdtr  # slow to import
+
+        p = np.maximum(2 * stdtr(freedom, -abs(beta / se)), 5e-324)
+    unit = cohort.outcome.scale / np.where(np.isnan(beta), 1, predictors.deviations)
+    return Associations(n.astype(np.int64), beta * unit, se * unit, p, firth > 0)
+
+
+def _runs(wanted: Bools, slices: list[slice]) -> list[slice]:
+    """The slices, cut down to the wanted rows and into shorter tasks."""
+    cuts = {start for rows in slices for start in range(rows.start, rows.stop, 1024)}
+    cuts |= {*(np.flatnonzero(np.diff(wanted)) + 1).tolist(), len(wanted)}
+    return [slice(start, stop) for start, stop in pairwise(sorted(cuts)) if wanted[start]]
+
+
+def _with_sex(cohort: Cohort, baseline: Baseline) -> Baseline | None:
+    """The baseline for X, as in PLINK 2: adjusted for sex, and without unknown sex."""
+    sex = cohort.study.samples["SEX"].to_numpy()
+    training = baseline.training & (sex > 0)
+    if not training.any() or np.ptp(cohort.outcome.y[training]) == 0:
+        return None
+    design = np.column_stack([cohort.unpenalised.design, sex == 1])
+    unpenalised = Unpenalised(design[:, independent_columns(design[training])])
+    return Baseline(cohort.outcome, unpenalised, training)
+
+
+def _vectors(
+    baseline: Baseline, predictors: Predictors
+) -> tuple[Floats, Floats, Floats | None, Floats]:
+    """The arguments of `Regressions`."""
+    outcome = baseline.outcome
+    response = (2 * outcome.y - 1) * baseline.training if outcome.binary else baseline.residuals
+    response, eta, training = predictors.placed(
+        np.stack([response, baseline.eta, baseline.training])
+    )
+    covariates = predictors.placed(baseline.span @ baseline.unpenalised.basis)
+    return covariates, response, eta if outcome.binary else None, training
