@@ -7,6 +7,7 @@ import polars as pl
 
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.loaded import LoadedStudy
+from slsgwas.data.matrix import Matrix
 from slsgwas.kernels.hwe import exact_test
 from slsgwas.runtime.context import Context
 from slsgwas.settings.study import Filters
@@ -32,7 +33,7 @@ class QualityControl:
         listed, fam = self._listed, self.study.fileset.fam
         missing = self._sample_missing
         if missing is None:
-            missing = listed.calls.sample_missing(context)
+            missing = _sample_missing(listed, context)
         share = _spread(missing / listed.variants.height, listed.samples, fam)
         return fam.select("FID", "IID", MISSING=share, STATUS=self.study.status("samples"))
 
@@ -81,16 +82,14 @@ def quality_control(listed: LoadedStudy, filters: Filters, context: Context) -> 
     """Apply the filters. The passing study has no trait if some sample lacks a value."""
     study, sample_missing = listed, None
     if filters.mind < 1:
-        sample_missing = study.calls.sample_missing(context)
+        sample_missing = _sample_missing(study, context)
         failing = _above(sample_missing / study.variants.height, filters.mind)
         study = study.without("samples", {"mind": failing}, context)
     tally = _count(study, context)
-    minor = tally.frequency(np.minimum(tally.a1, tally.a2))
-    failures = {
-        "geno": _above(tally.missing, filters.geno),
-        "hwe": _fails_hwe(tally, filters, context),
-        "maf": _below(minor, filters.maf),
-    }
+    failures = {"geno": _above(tally.missing, filters.geno)}
+    if not isinstance(study.genotypes, Matrix):
+        failures["hwe"] = _fails_hwe(tally, filters, context)
+        failures["maf"] = _below(tally.frequency(np.minimum(tally.a1, tally.a2)), filters.maf)
     study = study.without("variants", failures, context)
     if study.trait and np.isnan(study.trait.values).any():
         study = replace(study, trait=None)
@@ -121,7 +120,19 @@ def hwe_p(counts: Ints, context: Context) -> Floats:
     return p_values
 
 
+def _sample_missing(study: LoadedStudy, context: Context) -> Ints:
+    if isinstance(values := study.genotypes, Matrix):
+        parts = (np.isnan(values.rows(rows)).sum(axis=0) for rows in values.slices())
+        return sum(parts, np.zeros(values.n_samples, np.int64))
+    return values.sample_missing(context)
+
+
 def _count(study: LoadedStudy, context: Context) -> _Tally:
+    if isinstance(values := study.genotypes, Matrix):
+        shares = [np.isnan(values.rows(rows)).mean(axis=1) for rows in values.slices()]
+        unknown = np.full(values.n_variants, np.nan)
+        no_counts = np.empty((0, 3), np.int32)
+        return _Tally(np.concatenate(shares), unknown, unknown, no_counts, None, _hwe=unknown)
     groups = [np.ones(study.samples.height, np.bool_)]
     if study.trait and study.trait.kind == "binary" and (study.trait.values == 0).any():
         groups.append(study.trait.values == 0)
