@@ -53,6 +53,7 @@ cdef class Regressions:
     cdef float *null_weight
     cdef double[:, ::1] information, null_information
     cdef double[::1] score, coefficients, step
+    cdef double error  # the standard error of the last coefficient
     cdef Columns helpers
 
     def __init__(self, covariates, response, offset, training):
@@ -78,7 +79,7 @@ cdef class Regressions:
     def fit(self, Columns values, Columns called, const double[::1] peaks, double[:, :] out):
         """Fill each column's row of `out`: samples, effect, standard error, Firth, degrees of freedom."""
         cdef int64_t j, last = self.size - 1
-        cdef double one = 1, dispersion, count
+        cdef double one = 1, count
         cdef Outcome outcome
         with nogil:
             for j in range(values.count):
@@ -87,17 +88,16 @@ cdef class Regressions:
                 called.add(j, 1, &one, self.called)
                 self.helpers.dots(0, 1, &self.training[0], &count)
                 simd().multiply(self.called, &self.response[0], self.length, self.sign)
-                out[j, 0], out[j, 3], dispersion = count, 0, 1
+                out[j, 0], out[j, 3] = count, 0
                 if self.offset is None:
-                    dispersion = self.least_squares(count)
-                    outcome = CONVERGED if dispersion > 0 else UNTESTABLE
+                    outcome = self.least_squares(count)
                 else:
                     outcome = self.maximise(peaks[j], False)
                     if outcome == DIVERGED:
                         out[j, 3] = 1
                         outcome = self.maximise(peaks[j], True)
                 out[j, 1] = self.coefficients[last] if outcome == CONVERGED else NAN
-                out[j, 2] = sqrt(dispersion) * self.information[last, last] if outcome == CONVERGED else NAN
+                out[j, 2] = self.error if outcome == CONVERGED else NAN
                 out[j, 4] = count - self.rank
 
     cdef void inform(self, const float *weight, int64_t first) noexcept nogil:
@@ -145,13 +145,12 @@ cdef class Regressions:
             self.step[a] *= self.information[a, a]
         return length
 
-    cdef double least_squares(self, double count) noexcept nogil:
-        """The residual variance, or 0 if there is no test."""
+    cdef Outcome least_squares(self, double count) noexcept nogil:
         cdef double squares
         simd().multiply(self.called, &self.training[0], self.length, self.weight)
         self.inform(self.weight, 0)
         if not self.factorise() or count <= self.rank:
-            return 0
+            return UNTESTABLE
         memcpy(self.residual, self.sign, self.length * sizeof(float))
         self.solve(self.residual)
         self.coefficients[:] = self.step
@@ -160,7 +159,8 @@ cdef class Regressions:
         simd().multiply(self.eta, self.weight, self.length, self.eta)
         simd().axpy(-1, self.eta, self.residual, self.length)
         self.helpers.dots(1, 1, self.residual, &squares)
-        return squares / (count - self.rank)
+        self.error = sqrt(squares / (count - self.rank)) * self.information[self.size - 1, self.size - 1]
+        return CONVERGED if squares > 0 else UNTESTABLE
 
     cdef Outcome maximise(self, double peak, bint firth) noexcept nogil:
         cdef int64_t a, steps, last = self.size - 1
@@ -178,6 +178,7 @@ cdef class Regressions:
                 self.inform(self.weight, 0)
             if not self.factorise():
                 return UNTESTABLE if steps < 2 else DIVERGED
+            self.error = self.information[last, last]
             if firth and steps:
                 self.add_firth_terms()
             length = self.solve(self.residual)
@@ -189,7 +190,7 @@ cdef class Regressions:
         return DIVERGED
 
     cdef void add_firth_terms(self) noexcept nogil:
-        """Firth's penalty pulls each residual toward a risk of one half, by the sample's leverage."""
+        """Firth's penalty acts as each sample's leverage in extra samples, half of them cases."""
         cdef int64_t a, b, k, i
         memset(self.leverage, 0, self.length * sizeof(float))
         for a in range(self.size):  # row a of the factor's inverse
@@ -205,3 +206,6 @@ cdef class Regressions:
         simd().multiply(self.leverage, self.weight, self.length, self.leverage)
         for i in range(self.length):
             self.residual[i] += self.leverage[i] * (self.residual[i] - <float>0.5 * self.sign[i])
+            self.weight[i] += self.leverage[i] * self.weight[i]
+        self.inform(self.weight, 0)
+        self.factorise()

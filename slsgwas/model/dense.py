@@ -100,12 +100,13 @@ class DensePlanes:
     ) -> Floats:
         a, b = self._values[rows], other._values[columns]
         if self._present.all() and other._present.all():
-            return np.clip(dot(a, b) / a.shape[1], -1, 1, dtype=np.float64)
+            r: Floats = dot(a, b) / a.shape[1]
+            return r.clip(-1, 1)
         in_a, in_b = 1.0 * self._present[rows], 1.0 * other._present[columns]
         n, sum_a, sum_b = dot(in_a, in_b), dot(a, in_b), dot(in_a, b)
         spread_a, spread_b = n * dot(a * a, in_b) - sum_a**2, n * dot(in_a, b * b) - sum_b**2
         varies = np.minimum(spread_a, spread_b) > 1e-9 * n * n
-        r: Floats = (n * dot(a, b) - sum_a * sum_b) / np.sqrt(
+        r = (n * dot(a, b) - sum_a * sum_b) / np.sqrt(
             np.where(varies, spread_a * spread_b, np.inf)
         )
         return r.clip(-1, 1)

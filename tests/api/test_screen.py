@@ -29,6 +29,7 @@ def test_penncath_matches_plink(tmp_path):
     inputs = api.Inputs(
         bfile=bfile, pheno=table, pheno_name="CAD", covar=table, covar_name="sex,age"
     )
+    assert api.screen(inputs).inflation == pytest.approx(1, abs=0.02)
     result = api.screen(inputs, NO_QC)
     flags = [
         "--pheno",
@@ -45,7 +46,6 @@ def test_penncath_matches_plink(tmp_path):
     ours = result.assoc
     assert ours["N"].to_list() == list(map(int, theirs["OBS_CT"]))
     np.testing.assert_allclose(ours["BETA"] / ours["SE"], theirs["Z"], atol=0.01)
-    assert result.inflation == pytest.approx(1, abs=0.03)
     assert ours["BONFERRONI"].sum() == 0
 
 
@@ -56,8 +56,8 @@ def test_missing_calls_x_and_separation_match_plink(trait, variant, tmp_path):
     copies[sex == 1, 60:] = 2 * (copies[sex == 1, 60:] > 0.5)
     sex[:20] = 0
     for column, carriers in [(10, toy.y == 1), (11, toy.y == 0), (70, (toy.y == 1) & (sex == 2))]:
-        copies[:, column] = carriers * (np.cumsum(carriers) <= 12)
-    copies[:, 12] = 2
+        copies[:, column] = 0 * copies[:, column] + carriers * (np.cumsum(carriers) <= 12)
+    copies[:, 12] = 0 * copies[:, 12] + 2
     chrom = np.where(np.arange(80) < 60, "1", "X")
     bfile = write_fileset(tmp_path / "odd", copies, chrom=chrom, sex=sex)
     pheno = toy.table(
