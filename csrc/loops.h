@@ -100,6 +100,11 @@ TARGET static void axpy(float factor, const float *x, float *y, int64_t length) 
     for (int64_t i = 0; i < length; i += LANES) AT(floats, y + i) += factor * AT(floats, x + i);
 }
 
+TARGET static void multiply(const float *x, const float *y, int64_t length, float *out) {
+    for (int64_t i = 0; i < length; i += LANES)
+        AT(floats, out + i) = AT(floats, x + i) * AT(floats, y + i);
+}
+
 TARGET static void dense_add(const uintptr_t *rows, const float *tables, int64_t count,
                              const double *factors, int64_t length, float *vector) {
     (void)tables;
@@ -199,6 +204,24 @@ TARGET static double logistic(const double *eta, const float *step, const float 
     return loss;
 }
 
+TARGET static void risks(const float *eta, const float *sign, int64_t length, float *residual,
+                         float *weight) {
+    const floats zero = {0};
+    for (int64_t i = 0; i < length; i += LANES) {
+        const floats s = AT(floats, sign + i), margin = s * AT(floats, eta + i);
+        const ints far = (floats)((ints)margin & 0x7fffffff) > 30, wrong = margin < 0;
+        const floats x = (floats)((far & (ints)(zero + 30)) | (~far & (ints)margin) | INT32_MIN);
+        const floats rounded = x * 1.44269504f + 0x1.8p23f;
+        const floats t = x - (rounded - 0x1.8p23f) * 0.693147181f, t2 = t * t;
+        const floats series = (1 + t) + t2 * ((1.f / 2 + t * (1.f / 6)) +
+                                              t2 * (1.f / 24 + t * (1.f / 120) + t2 * (1.f / 720)));
+        const floats odds = (floats)((words32)series + ((words32)rounded << 23));
+        const floats likely = s / (1 + odds), unlikely = odds * likely;
+        AT(floats, residual + i) = (floats)((wrong & (ints)likely) | (~wrong & (ints)unlikely));
+        AT(floats, weight + i) = likely * unlikely;
+    }
+}
+
 TARGET static void count_codes(const uint8_t *row, const uint8_t *mask, int64_t length,
                                int64_t *out) {
     words64 low = {0}, high = {0}, both = {0};
@@ -242,6 +265,6 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
 }
 
 const primitives PRIMITIVES = {
-    NAME, packed_dots, dense_dots, packed_add,  dense_add,  axpy,
-    byte_dots, logistic, count_codes, plane_dots, plane_gaps,
+    NAME,      packed_dots, dense_dots, packed_add,  dense_add,  axpy,       multiply,
+    byte_dots, logistic,    risks,      count_codes, plane_dots, plane_gaps,
 };

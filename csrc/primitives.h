@@ -27,6 +27,8 @@ typedef struct {
     add_fn packed_add, dense_add;
     /* y += factor * x, for any multiple of 16 entries */
     void (*axpy)(float factor, const float *x, float *y, int64_t length);
+    /* out = x * y */
+    void (*multiply)(const float *x, const float *y, int64_t length, float *out);
     /* out[j][v] = row j . vector v, in exact integers. Tables hold four values up to 128.
      * Field f of byte b of a chunk meets entry 64 f + b. */
     void (*byte_dots)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
@@ -35,6 +37,9 @@ typedef struct {
      * `sign` is 1 for a case, -1 for a control and 0 for a sample that does not count. */
     double (*logistic)(const double *eta, const float *step, const float *sign, int64_t length,
                        double *moved, float *residual);
+    /* The same residuals in single precision, and their second derivatives. */
+    void (*risks)(const float *eta, const float *sign, int64_t length, float *residual,
+                  float *weight);
     /* Among the samples whose low bit is set in `mask`: low bits, high bits and both. */
     void (*count_codes)(const uint8_t *row, const uint8_t *mask, int64_t length, int64_t *out);
     /* A SNP's planes are three bit sets of `words` words each, a multiple of 8: homozygous,

@@ -6,7 +6,8 @@ import polars as pl
 
 from slsgwas.api.session import open_session
 from slsgwas.data.loaded import LoadedStudy
-from slsgwas.data.plink import Fileset, write_fileset
+from slsgwas.data.fileset import Fileset
+from slsgwas.data.plink import write_fileset
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.study import Filters, Inputs, Run
 

@@ -106,8 +106,9 @@ GENOTYPES = group(
         "PREFIX",
         "PLINK .bed, .bim and .fam. Repeat it for one fileset per chromosome.",
         multiple=True,
-        required=True,
     ),
+    pfile=option("PREFIX", "PLINK 2 .pgen, .pvar and .psam, likewise.", multiple=True),
+    matrix=option("FILE", "Continuous predictors instead: a table with samples in rows."),
     chr_set=option("N", "Number of autosomes, if the species is not human.", type=int),
 )
 TRAITS = group(

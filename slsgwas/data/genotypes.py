@@ -17,6 +17,14 @@ MISSING_CODE, HETEROZYGOUS_CODE = 1, 2
 SLICE_BYTES = 2**21
 
 
+def pack(copies: Ints, *, of_a2: bool = False) -> Bytes:
+    """Rows of a .bed from variants × samples copies of A1, or of A2, with -9 for missing."""
+    rows = np.zeros((len(copies), -(-copies.shape[1] // 4)), np.uint8)
+    codes = np.array([0, 2, 3, 1] if of_a2 else [3, 2, 0, 1], np.uint8)
+    packed.pack(np.ascontiguousarray(copies, np.int8), codes, rows)
+    return rows
+
+
 class Genotypes:
     """Rows of one or more .bed files, each a variants × ceil(samples / 4) array of bytes.
 

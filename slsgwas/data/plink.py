@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
@@ -10,8 +9,16 @@ import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Bytes
-from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
+from slsgwas.data.fileset import (
+    BIM_COLUMNS,
+    FAM_COLUMNS,
+    Fileset,
+    Part,
+    checked_samples,
+    checked_variants,
+    join_parts,
+)
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.output import Outputs
 from slsgwas.data.text import read_whitespace
@@ -22,9 +29,6 @@ from slsgwas.runtime.context import Context
 MAGIC = b"\x6c\x1b"
 VARIANT_MAJOR, INDIVIDUAL_MAJOR = b"\x01", b"\x00"
 HEADER_BYTES = 3
-FAM_COLUMNS = ["FID", "IID", "FATHER", "MOTHER", "SEX", "TRAIT"]
-BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "A1", "A2"]
-_SEXES = {"1": 1, "M": 1, "m": 1, "2": 2, "F": 2, "f": 2}
 # The plink2 arguments that read each other format.
 _OTHER_FORMATS = {
     ".vcf": "--vcf {file}",
@@ -32,40 +36,24 @@ _OTHER_FORMATS = {
     ".vcf.bgz": "--vcf {file}",
     ".bcf": "--bcf {file}",
     ".bgen": "--bgen {file} ref-first --sample {stem}.sample",
-    ".pgen": "--pfile {stem}",
 }
-
-
-@dataclass(frozen=True)
-class Fileset:
-    """Everything in one or several filesets of the same samples, in file order."""
-
-    # FAM_COLUMNS and LINE. SEX is 1, 2 or 0; the rest is text as written.
-    fam: pl.DataFrame
-    # BIM_COLUMNS with a unique ID and a normalised CHROM; KIND; FILE_ID and FILE_CHROM as written.
-    bim: pl.DataFrame
-    genotypes: Genotypes
 
 
 def read_filesets(prefixes: Sequence[str], species: Chromosomes, context: Context) -> Fileset:
     """Check the filesets and map their genotypes, without reading those."""
     for prefix in prefixes:
-        _require_files(prefix)
-    fam = _read_fam(Path(f"{prefixes[0]}.fam"))
-    for prefix in prefixes[1:]:
-        _require_same_samples(fam, prefixes[0], prefix, context)
-    bims = [_read_bim(Path(f"{prefix}.bim"), species) for prefix in prefixes]
-    blocks = [
-        _open_bed(prefix, fam.height, bim.height, context)
-        for prefix, bim in zip(prefixes, bims, strict=True)
-    ]
-    stream = sum(block.nbytes for block in blocks) > context.memory // 2
-    bim = _name_variants(pl.concat(bims, rechunk=True), context)
-    return Fileset(fam, bim, Genotypes(blocks, fam.height, stream))
+        require_files(prefix, "--bfile", [".bed", ".bim", ".fam"])
+    parts = []
+    for prefix in prefixes:
+        fam_path, bim_path = Path(f"{prefix}.fam"), Path(f"{prefix}.bim")
+        fam, bim = read_fam(fam_path), read_bim(bim_path, species)
+        parts.append(Part(fam_path, fam, bim, _open_bed(prefix, fam.height, bim.height, context)))
+    return join_parts(parts, context)
 
 
 def write_fileset(fileset: Fileset, outputs: Outputs, context: Context) -> None:
     """Stage the outputs "bed", "bim" and "fam"."""
+    assert isinstance(fileset.genotypes, Genotypes)
     outputs.table("fam", fileset.fam.select(FAM_COLUMNS), header=False)
     outputs.table("bim", fileset.bim.select(BIM_COLUMNS), header=False)
     with context.progress("Writing genotypes", fileset.bim.height) as advance:
@@ -78,24 +66,35 @@ def write_fileset(fileset: Fileset, outputs: Outputs, context: Context) -> None:
         outputs.binary("bed", chain([MAGIC + VARIANT_MAJOR], slices))
 
 
-def _require_files(prefix: str) -> None:
-    absent = [prefix + end for end in (".bed", ".bim", ".fam") if not Path(prefix + end).is_file()]
+def require_files(prefix: str, flag: str, suffixes: Sequence[str]) -> None:
+    """Refuse an incomplete fileset, with the way to use another format if one lies there."""
+    absent = [prefix + suffix for suffix in suffixes if not Path(prefix + suffix).is_file()]
     if not absent:
         return
-    if f"{prefix}.bed" in absent:
+    if prefix + suffixes[0] in absent:
+        for suffix, other_flag in {".bed": "--bfile", ".pgen": "--pfile"}.items():
+            if Path((stem := prefix.removesuffix(suffix)) + suffix).is_file():
+                raise InputError(
+                    f"{stem}{suffix} needs {other_flag} {shlex.quote(stem)}, not {flag}."
+                )
         for suffix, arguments in _OTHER_FORMATS.items():
             stem = prefix.removesuffix(suffix)
             if Path(stem + suffix).is_file():
                 source = arguments.format(file=shlex.quote(stem + suffix), stem=shlex.quote(stem))
-                out = shlex.quote(f"{Path(stem).name}_bed")
                 raise InputError(
-                    f"{stem}{suffix} is not a .bed. Convert it, then use --bfile {out}:\n"
-                    f"  plink2 {source} --max-alleles 2 --make-bed --out {out}"
+                    f"{stem}{suffix} is not a {suffixes[0]}. {conversion(source, stem)}"
                 )
     raise InputError(
         f"Cannot find {', '.join(absent)}.\n"
-        "--bfile takes the path that the .bed, .bim and .fam share, without the extension."
+        f"{flag} takes the path that the {', '.join(suffixes)} share, without the extension."
     )
+
+
+def conversion(source: str, stem: str) -> str:
+    """How to make a .bed from the input that these plink2 arguments name."""
+    out = shlex.quote(f"{Path(stem).name}_bed")
+    command = f"plink2 {source} --max-alleles 2 --make-bed --out {out}"
+    return f"Convert it, then use --bfile {out}:\n  {command}"
 
 
 def _read_columns(path: Path, names: list[str], optional: str, default: str) -> pl.DataFrame:
@@ -115,90 +114,12 @@ def _read_columns(path: Path, names: list[str], optional: str, default: str) -> 
     return table.select("LINE", **columns)
 
 
-def _read_fam(path: Path) -> pl.DataFrame:
-    fam = _read_columns(path, FAM_COLUMNS, "TRAIT", "-9")
-    repeats = fam.filter(~pl.struct("FID", "IID").is_first_distinct())
-    if repeats.height:
-        fid, iid = repeats["FID"][0], repeats["IID"][0]
-        first, second = fam.filter(FID=fid, IID=iid)["LINE"][:2]
-        raise InputError(
-            f"{path}, lines {first} and {second}: sample {fid} {iid} appears twice.\n"
-            "Give one of them another IID, and keep the order of the lines."
-        )
-    return fam.with_columns(pl.col("SEX").replace_strict(_SEXES, default=0, return_dtype=pl.Int8))
+def read_fam(path: Path) -> pl.DataFrame:
+    return checked_samples(_read_columns(path, FAM_COLUMNS, "TRAIT", "-9"), path)
 
 
-def _require_same_samples(fam: pl.DataFrame, first: str, prefix: str, context: Context) -> None:
-    other = _read_fam(Path(f"{prefix}.fam"))
-    if other.height != fam.height:
-        problem = f"{prefix}.fam has {other.height:,} samples, but {first}.fam has {fam.height:,}"
-    elif (differs := (other["FID"] != fam["FID"]) | (other["IID"] != fam["IID"])).any():
-        found, wanted = (table.filter(differs).row(0, named=True) for table in (other, fam))
-        problem = (
-            f"{prefix}.fam, line {found['LINE']}: sample {found['FID']} {found['IID']} "
-            f"stands where {first}.fam has {wanted['FID']} {wanted['IID']}"
-        )
-    else:
-        if not other.select("SEX", "TRAIT").equals(fam.select("SEX", "TRAIT")):
-            context.note(f"Sex or trait differs in {prefix}.fam; those of {first}.fam are used.")
-        return
-    raise InputError(
-        f"{problem}.\nEvery --bfile needs the same samples in the same order; "
-        "plink2's --keep and --indiv-sort file make them so."
-    )
-
-
-def _read_bim(path: Path, species: Chromosomes) -> pl.DataFrame:
-    bim = _read_columns(path, BIM_COLUMNS, "CM", "0")
-    positions = bim["POS"].cast(pl.Float64, strict=False)  # R writes 100000 as 1e+05
-    whole = ((positions == positions.floor()) & (positions.abs() < 2.0**53)).fill_null(False)
-    if not whole.all():
-        line, position = bim.filter(~whole).select("LINE", "POS").row(0)
-        raise InputError(
-            f"{path}, line {line}: the position {position!r} is not a whole number.\n"
-            f"A .bim has no header and six columns: {' '.join(BIM_COLUMNS)}. "
-            "Write 0 for an unknown position."
-        )
-    runs = bim["CHROM"].rle().struct.unnest()  # few, so the work on codes is cheap
-    codes = runs["value"].unique(maintain_order=True).to_list()
-    for code in codes:
-        if not species.allows(code):
-            raise InputError(
-                f"{path}, line {bim.filter(CHROM=code)['LINE'][0]}: there is no chromosome {code} "
-                f"in a species with {species.autosomes} autosomes.\n"
-                "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38)."
-            )
-    names = {code: species.name(code) for code in codes}
-    kinds = {code: chromosomes.kind(name) for code, name in names.items()}
-    run_of_row = np.repeat(np.arange(runs.height), runs["len"].to_numpy())
-    return bim.select(
-        "ID",
-        "CM",
-        "A1",
-        "A2",
-        CHROM=runs["value"].replace_strict(names).gather(run_of_row),
-        KIND=runs["value"].replace_strict(kinds).gather(run_of_row),
-        POS=positions.cast(pl.Int64),
-        FILE_ID="ID",
-        FILE_CHROM="CHROM",
-    )
-
-
-def _name_variants(bim: pl.DataFrame, context: Context) -> pl.DataFrame:
-    """Name `.` and repeated IDs CHROM:POS:A2:A1, with :2, :3… where that is taken too."""
-    hashes = np.sort(bim["ID"].hash().to_numpy())  # a quick way to rule repeats out
-    if (hashes[1:] != hashes[:-1]).all() and not (bim["ID"] == ".").any():
-        return bim
-    bim = bim.with_columns(renamed=(pl.col("ID") == ".") | pl.col("ID").is_duplicated())
-    by_position = pl.concat_str("CHROM", "POS", "A2", "A1", separator=":")
-    bim = bim.with_columns(ID=pl.when("renamed").then(by_position).otherwise("ID"))
-    bim = bim.with_row_index().sort("renamed", "index")  # a file's own unique ID stays as it is
-    while not (first := bim["ID"].is_first_distinct()).all():
-        counted = pl.format("{}:{}", "ID", pl.int_range(1, pl.len() + 1).over("ID"))
-        bim = bim.with_columns(ID=pl.when(first).then("ID").otherwise(counted))
-    renamed = context.counts["variants_renamed"] = int(bim["renamed"].sum())
-    context.note(f"Variants named CHROM:POS:A2:A1 because their ID is . or repeated: {renamed:,}.")
-    return bim.sort("index").drop("index", "renamed")
+def read_bim(path: Path, species: Chromosomes) -> pl.DataFrame:
+    return checked_variants(_read_columns(path, BIM_COLUMNS, "CM", "0"), path, species)
 
 
 def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) -> Bytes:

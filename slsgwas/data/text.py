@@ -45,7 +45,12 @@ def read_whitespace(path: Path) -> pl.DataFrame:
 
     Blank rows are dropped and short rows padded with null. An empty file has only LINE.
     """
-    return _split_words(read_bytes(path), 1, r"\S+")
+    return split_whitespace(read_bytes(path), 1)
+
+
+def split_whitespace(data: bytes, first: int) -> pl.DataFrame:
+    """As `read_whitespace`, for text that starts at line `first`."""
+    return _split_words(data, first, r"\S+")
 
 
 def read_table(path: Path, known: Collection[str]) -> pl.DataFrame:

@@ -85,6 +85,20 @@ def gather(const uintptr_t[::1] rows, int64_t row_bytes, const int32_t[::1] samp
                     target[r][byte] = word >> 8 * r & 255
 
 
+def pack(const int8_t[:, ::1] copies, const uint8_t[::1] codes, uint8_t[:, ::1] out):
+    """Pack rows of 0, 1, 2 or -9, which is missing, as codes[0] to codes[3]. `out` starts as zeros."""
+    cdef int64_t j, i, n = copies.shape[1]
+    cdef const int8_t *row
+    with nogil:
+        for j in range(copies.shape[0]):
+            row = &copies[j, 0]
+            for i in range(n // 4):
+                out[j, i] = (codes[row[4 * i] & 3] | codes[row[4 * i + 1] & 3] << 2
+                             | codes[row[4 * i + 2] & 3] << 4 | codes[row[4 * i + 3] & 3] << 6)
+            for i in range(n - n % 4, n):
+                out[j, i // 4] |= codes[row[i] & 3] << 2 * (i % 4)
+
+
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
          const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
          const double[::1] steps, float[:, :] out):

@@ -11,14 +11,16 @@ from slsgwas.settings.checks import File, check_choice, check_range, flag
 
 TRAIT_KINDS = ("binary", "quantitative")
 HWE_SAMPLES = ("both", "controls", "all")
-FILESET_SUFFIXES = (".bed", ".bim", ".fam")
+FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """The files to read, and the samples and variants to take from them."""
 
-    bfile: File | Sequence[File]  # one prefix, or one per chromosome
+    bfile: File | Sequence[File] = ()  # one prefix, or one per chromosome
+    pfile: File | Sequence[File] = ()
+    matrix: File | None = None
     chr_set: int | None = None  # the number of autosomes; None is human
     pheno: File | None = None
     pheno_name: str | None = None
@@ -36,10 +38,10 @@ class Inputs:
     chr: str | None = None
 
     def __post_init__(self) -> None:
-        if not self.prefixes:
-            raise UsageError("Name the genotypes with --bfile PREFIX.")
-        if len({Path(f"{prefix}.bed").resolve() for prefix in self.prefixes}) < len(self.prefixes):
-            raise UsageError("--bfile names the same fileset twice.")
+        if sum(map(bool, [self.bfile, self.pfile, self.matrix])) != 1:
+            raise UsageError("Give one of --bfile PREFIX, --pfile PREFIX or --matrix FILE.")
+        if len({Path(f"{prefix}.any").resolve() for prefix in self.prefixes}) < len(self.prefixes):
+            raise UsageError("The same fileset is named twice.")
         check_range(self, "chr_set", 1, 95, whole=True)
         check_range(self, "pcs", 0, 100, whole=True)
         check_choice(self, "trait", TRAIT_KINDS)
@@ -52,15 +54,24 @@ class Inputs:
             raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
 
     @property
+    def _suffixes(self) -> tuple[str, str, str]:
+        return FILESET_SUFFIXES["pfile" if self.pfile else "bfile"]
+
+    @property
     def prefixes(self) -> list[str]:
-        """The filesets' prefixes. The path of a .bed, .bim or .fam stands for its fileset."""
-        given = [self.bfile] if isinstance(self.bfile, str | os.PathLike) else self.bfile
+        """The filesets' prefixes. The path of one of a fileset's files stands for it."""
+        given, suffixes = self.pfile or self.bfile, self._suffixes
         return [
-            path[:-4]
-            if path.endswith(FILESET_SUFFIXES) and not Path(f"{path}.bed").exists()
+            path.rpartition(".")[0]
+            if path.endswith(suffixes) and not Path(path + suffixes[0]).exists()
             else path
-            for path in (os.fspath(prefix) for prefix in given)
+            for path in map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
         ]
+
+    @property
+    def sample_file(self) -> Path:
+        """The file that lists the samples."""
+        return Path(self.matrix or self.prefixes[0] + self._suffixes[2])
 
     @property
     def trait_asked_for(self) -> bool:
@@ -77,9 +88,9 @@ class Inputs:
     @property
     def files(self) -> list[Path]:
         """Every file that these settings read."""
-        filesets = [prefix + suffix for prefix in self.prefixes for suffix in FILESET_SUFFIXES]
+        filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
         others = [self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude]
-        return [Path(file) for file in [*filesets, *others] if file is not None]
+        return [Path(file) for file in [*filesets, self.matrix, *others] if file is not None]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,7 +12,10 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.covariates import covariates_from_table
 from slsgwas.data.lists import read_id_list, read_sample_list
 from slsgwas.data.loaded import LoadedStudy
-from slsgwas.data.plink import Fileset, read_filesets
+from slsgwas.data.fileset import Fileset
+from slsgwas.data.matrix_file import read_matrix
+from slsgwas.data.pgen import read_pgen_filesets
+from slsgwas.data.plink import read_filesets
 from slsgwas.data.study import Study, Trait
 from slsgwas.data.tables import SampleTable, read_sample_table
 from slsgwas.data.traits import parse_trait, trait_from_table
@@ -33,12 +36,12 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
     """
     species = Chromosomes(inputs.chr_set or chromosomes.HUMAN_AUTOSOMES)
     wanted = None if inputs.chr is None else species.parse(inputs.chr)
-    fileset = read_filesets(inputs.prefixes, species, context)
+    fileset = _read(inputs, species, context)
     fam, bim = fileset.fam, fileset.bim
     context.counts.update(samples_read=fam.height, variants_read=bim.height)
     context.note(
         f"Read {fam.height:,} samples and {bim.height:,} variants from "
-        f"{', '.join(inputs.prefixes)}."
+        f"{inputs.matrix or ', '.join(inputs.prefixes)}."
     )
     samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
     variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
@@ -79,11 +82,21 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
         "y_or_mt": study.variants["KIND"].is_in(["Y", "MT"]).to_numpy(),
         "negative_position": study.variants["POS"].to_numpy() < 0,
     }
+    if inputs.matrix is not None:  # one table may hold the trait and covariates too
+        taken = [name.upper() for name in [*covariates.columns, *([trait.name] if trait else [])]]
+        unusable["trait_or_covariate"] = study.variants["ID"].str.to_uppercase().is_in(taken).to_numpy()
     study = study.without("variants", unusable, context)
     _describe(study, context)
     if need_trait:
         check_trait(study)
     return study
+
+
+def _read(inputs: Inputs, species: Chromosomes, context: Context) -> Fileset:
+    if inputs.matrix is not None:
+        return read_matrix(Path(inputs.matrix), inputs.id_column, context)
+    read = read_pgen_filesets if inputs.pfile else read_filesets
+    return read(inputs.prefixes, species, context)
 
 
 def check_trait(study: Study) -> None:
@@ -112,7 +125,7 @@ def sample_column(study: LoadedStudy, name: str) -> pl.Series:
 
 
 def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Context) -> Trait | None:
-    path = Path(f"{inputs.prefixes[0]}.fam")
+    path = inputs.sample_file
     try:
         lines = fam["LINE"].to_numpy()
         trait = parse_trait(FAM_TRAIT, fam["TRAIT"], lines, path, inputs.trait, inputs.case)

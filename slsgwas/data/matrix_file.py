@@ -1,0 +1,92 @@
+"""Tables of continuous predictors, with samples in rows."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Floats
+from slsgwas.data.chromosomes import Chromosomes
+from slsgwas.data.fileset import Fileset, checked_samples, checked_variants
+from slsgwas.data.layout import canonical, find_layout
+from slsgwas.data.matrix import Matrix
+from slsgwas.data.numbers import NUMBER, parse_numbers
+from slsgwas.data.sample_ids import ID_NAMES, known_names
+from slsgwas.data.text import ROW_NAMES, column_name, read_bytes, split_table
+from slsgwas.errors import InputError
+from slsgwas.runtime.budget import MB
+from slsgwas.runtime.context import Context
+
+BYTES_PER_CELL = 40  # as text, and then as a number
+# What PLINK's --export A writes after the IDs.
+RAW_COLUMNS = {"FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX", "TRAIT": "PHENOTYPE"}
+
+
+def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
+    data, known = read_bytes(path), known_names(id_column)
+    layout = find_layout(data, known)
+    if not layout.cells:
+        raise InputError(f"{path} is empty.")
+    if (size := len(data) + BYTES_PER_CELL * layout.width * data.count(b"\n")) > context.memory:
+        raise InputError(
+            f"Reading {path} needs about --memory {size // MB + 1}.\n"
+            "Allow that, or take fewer columns. Hard-called genotypes need far less as a .bed."
+        )
+    if not layout.named and pl.Series(layout.cells[1:], dtype=pl.String).str.contains(NUMBER).any():
+        raise InputError(
+            f"{path}, line {layout.line}: no header.\n"
+            "Name the columns: FID and IID, or just IID, and then each predictor."
+        )
+    rows = split_table(data, layout, known, path)
+    if rows.is_empty():
+        raise InputError(f"{path} has a header but no rows.")
+    sources = _id_columns(rows, id_column, path)
+    if set(RAW_COLUMNS.values()) <= set(rows.columns):
+        sources |= RAW_COLUMNS
+    if (nameless := rows.filter(pl.col(sources["IID"]).is_null())).height:
+        raise InputError(f"{path}, line {nameless['LINE'][0]}: no sample ID.")
+    blanks = {"FATHER": "0", "MOTHER": "0", "SEX": "0", "TRAIT": "-9"}
+    columns = {name: pl.lit(blank) for name, blank in blanks.items()}
+    columns |= {name: pl.col(source) for name, source in sources.items()}
+    fam = checked_samples(rows.select("LINE", **columns).fill_null("0"), path)
+    taken = {*sources.values(), *ID_NAMES, ROW_NAMES, "LINE"}
+    predictors = [column for column in rows if column.name not in taken]
+    if not predictors:
+        raise InputError(f"{path} has sample IDs but no predictor.")
+    values = _numbers(predictors, rows["LINE"], path, decimal_commas=layout.separator == ";")
+    return Fileset(fam, unplaced([column.name for column in predictors], path), Matrix(values))
+
+
+def unplaced(names: list[str], path: Path) -> pl.DataFrame:
+    """The variant table of predictors that have no position and no alleles."""
+    bim = pl.DataFrame({"ID": names}).with_columns(
+        **{name: pl.lit("0") for name in ("LINE", "CHROM", "POS", "CM")},
+        **{name: pl.lit(".") for name in ("A1", "A2")},
+    )
+    return checked_variants(bim, path, Chromosomes())
+
+
+def _id_columns(rows: pl.DataFrame, id_column: str | None, path: Path) -> dict[str, str]:
+    """The columns that give FID and IID. A lone ID serves as both."""
+    names = rows.columns
+    wanted = [column_name(canonical(id_column or "IID")), "IID", *sorted(ID_NAMES - {"FID"}), "FID"]
+    individual = next((name for name in wanted if name in names), names[0])
+    # Numbers in a column without a known name may be a predictor, or row numbers.
+    if individual not in wanted and rows[individual].str.contains(NUMBER).all():
+        raise InputError(
+            f"{path} does not say which column is the ID. Name it IID, or give --id-column NAME."
+        )
+    return {"FID": "FID" if "FID" in names else individual, "IID": individual}
+
+
+def _numbers(
+    columns: list[pl.Series], lines: pl.Series, path: Path, decimal_commas: bool
+) -> Floats:
+    """Predictors × samples. Only columns that are not plain numbers need a closer reading."""
+    values = np.empty((len(columns), len(lines)))
+    for row, cells in zip(values, columns, strict=True):
+        row[:] = cells.cast(pl.Float64, strict=False).to_numpy()
+        odd = np.flatnonzero(~np.isfinite(row))
+        if decimal_commas or (len(odd) and not set(cells.gather(odd).to_list()) <= {"NA", None}):
+            row[:] = parse_numbers(cells.name, cells, lines, path)
+    return values
