@@ -80,7 +80,7 @@ def fit(
             if len(findings) > 1:
                 outputs.table("shared.tsv", result.shared)
             outputs.table("fitted.snplist", result.fitted.to_frame(), header=False)
-            outputs.json("model.json", saved.document(result.models))
+            outputs.text("model.json", saved.text(result.models))
         session.record["models"] = result.summary
         session.record["all_models"] = {each.name: each.summary() for each in findings}
         for line in side_by_side(findings, loci):

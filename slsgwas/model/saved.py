@@ -1,11 +1,24 @@
 """The model file: all that scoring a new sample needs, and nothing about any individual."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+import base64
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
 
 from slsgwas import __version__
+from slsgwas.data.records import decode
+from slsgwas.data.text import read_bytes
+from slsgwas.errors import InputError
+from slsgwas.settings.checks import File
 
 FORMAT, FORMAT_VERSION = "slsgwas-model", 1
+SITE = {"ID": pl.String, "CHROM": pl.String, "POS": pl.Int64, "A1": pl.String, "A2": pl.String}
+SHARED = ("landmarks", "components")  # the same for all of a file's models, and stored once
 
 
 @dataclass(frozen=True)
@@ -27,6 +40,49 @@ class SavedCovariate:
     beta: float | None = None
     levels: dict[str, float] | None = None
 
+    def __post_init__(self) -> None:
+        if (self.beta is None) == (not self.levels):
+            raise ValueError("a covariate has either a beta or levels")
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Many variants, column by column. Each of `values` is base64 of little-endian float32."""
+
+    id: list[str]
+    chrom: list[str]
+    pos: list[int]
+    a1: list[str]
+    a2: list[str]
+    values: dict[str, str]
+
+    def __post_init__(self) -> None:
+        lengths = {len(column) for column in (self.id, self.chrom, self.pos, self.a1, self.a2)}
+        numbers = self._numbers().values()
+        if len(lengths | set(map(len, numbers))) > 1:
+            raise ValueError("its columns differ in length")
+        if not all(column.is_finite().all() for column in numbers):
+            raise ValueError("a value is not finite")
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> Self:
+        values = {
+            column.name: base64.b64encode(column.to_numpy().astype("<f4").tobytes()).decode()
+            for column in table.drop(*SITE)
+        }
+        return cls(**{name.lower(): table[name].to_list() for name in SITE}, values=values)
+
+    def _numbers(self) -> dict[str, pl.Series]:
+        return {
+            name: pl.Series(np.frombuffer(base64.b64decode(text), "<f4"), dtype=pl.Float64)
+            for name, text in self.values.items()
+        }
+
+    def table(self) -> pl.DataFrame:
+        """ID CHROM POS A1 A2, and a column for each of `values`."""
+        sites = pl.DataFrame({name: getattr(self, name.lower()) for name in SITE}, SITE)
+        return sites.with_columns(**self._numbers())
+
 
 @dataclass(frozen=True)
 class SavedModel:
@@ -45,13 +101,104 @@ class SavedModel:
     intercept: float
     covariates: list[SavedCovariate]
     variants: list[SavedVariant]
+    predictors: str = "genotypes"  # or "matrix"
+    sex_from_fam: bool = False  # the covariate SEX is --sex, not a column of --covar
+    # Variants from across the training data, which show a new cohort's strand and build.
+    landmarks: Panel | None = field(default=None, repr=False)
+    # With --pcs: the values MEAN, PC1, PC2… of `LoadedStudy.loadings`.
+    components: Panel | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.trait_type not in ("binary", "quantitative"):
+            raise ValueError("trait_type is neither binary nor quantitative")
+        if self.binary and not 0 < (self.case_share or 0) < 1:
+            raise ValueError("case_share is not between 0 and 1")
+        if self.predictors not in ("genotypes", "matrix"):
+            raise ValueError("predictors is neither genotypes nor matrix")
+        if self.predictors == "genotypes" and any(abs(v.mean - 1) > 1.001 for v in self.variants):
+            raise ValueError("a variant's mean is not between 0 and 2")
+        if len({variant.id for variant in self.variants}) < len(self.variants):
+            raise ValueError("a variant is listed twice")
+        if len({covariate.name for covariate in self.covariates}) < len(self.covariates):
+            raise ValueError("a covariate is listed twice")
+        if self.components and "MEAN" not in self.components.values:
+            raise ValueError("the components have no MEAN")
+
+    @property
+    def binary(self) -> bool:
+        return self.trait_type == "binary"
+
+    @property
+    def name(self) -> str:
+        return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
+
+    def table(self) -> pl.DataFrame:
+        """The variants as ID CHROM POS A1 A2 MEAN BETA."""
+        rows = [tuple(vars(variant).values()) for variant in self.variants]
+        return pl.DataFrame(rows, {**SITE, "MEAN": pl.Float64, "BETA": pl.Float64}, orient="row")
 
 
-def document(models: list[SavedModel]) -> dict[str, Any]:
-    """The contents of PREFIX.model.json."""
-    return {
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    models: list[SavedModel]
+
+    def pick(self, penalty: str | None = None, screen_top: int | None = None) -> SavedModel:
+        """The one model that fits the choice, or else the one network model that does."""
+        fitting = [
+            model
+            for model in self.models
+            if penalty in (None, model.penalty) and screen_top in (None, model.screen_top)
+        ]
+        for models in (fitting, [model for model in fitting if model.penalty == "network"]):
+            if len(models) == 1:
+                return models[0]
+        choices = "; ".join(
+            f"--penalty {m.penalty}" + (f" --screen-top {m.screen_top}" if m.screen_top else "")
+            for m in fitting or self.models
+        )
+        problem = f"{len(fitting)} models that could be meant" if fitting else "no such model"
+        raise InputError(f"{self.path} holds {problem}.\nChoose one of: {choices}.")
+
+
+def read(path: File) -> ModelFile:
+    """Read and check a model file, plain or gzipped."""
+    path, advice = Path(path), "--model takes the PREFIX.model.json that slsgwas fit wrote."
+    try:
+        document = json.loads(read_bytes(path))
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise InputError(f"{path}, line {line}: not JSON, or cut short.\n{advice}") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{path} is not a model file.\n{advice}")
+    if (version := document.get("format_version")) != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version!r}, and slsgwas {__version__} reads version "
+            f"{FORMAT_VERSION}.\nUpgrade slsgwas, or fit the model again."
+        )
+    try:
+        shared = {name: decode(Panel | None, document.get(name), name) for name in SHARED}
+        models = decode(list[SavedModel], document.get("models"), "models")
+        if not models:
+            raise ValueError("it holds no model")
+        return ModelFile(path, [replace(model, **shared) for model in models])
+    except ValueError as error:
+        raise InputError(
+            f"{path} is damaged: {error}.\nCopy it again, or fit the model again."
+        ) from None
+
+
+def text(models: Sequence[SavedModel]) -> str:
+    """The contents of PREFIX.model.json. The models are indented, and each panel takes a line."""
+    bare = [asdict(replace(model, landmarks=None, components=None)) for model in models]
+    document = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "version": __version__,
-        "models": [asdict(model) for model in models],
+        "models": [{key: each[key] for key in each if key not in SHARED} for each in bare],
     }
+    parts = [json.dumps(document, indent=2).removesuffix("\n}")]
+    for name in SHARED:
+        if panel := getattr(models[0], name):
+            parts.append(f'  "{name}": {json.dumps(vars(panel), separators=(",", ":"))}')
+    return ",\n".join(parts) + "\n}\n"

@@ -1,0 +1,200 @@
+"""Finding a saved model's variants in another cohort, from names and alleles alone.
+
+Genotypes and frequencies play no part, so the result does not depend on who is in the cohort.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from slsgwas.arrays import Bools, Ints
+from slsgwas.model.saved import SITE, Panel, SavedModel
+
+LANDMARKS = 200
+FEWEST_FOR_OTHER_STRAND = 10
+COMPLEMENT = {"A": "T", "T": "A", "C": "G", "G": "C"}
+UNSEEN = ["0", "."]  # PLINK's codes for an allele that no sample in the file carries
+# Every STATUS, as the log describes it. The first four are used.
+STATUSES = {
+    "same": "with the same alleles",
+    "swapped": "with the alleles swapped",
+    "strand": "on the other strand",
+    "strand_swapped": "on the other strand and swapped",
+    "absent": "absent",
+    "other_alleles": "with other alleles",
+    "ambiguous": "left out as ambiguous",
+}
+USED = list(STATUSES)[:4]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """How a cohort's labels relate to those of the training data."""
+
+    strand: str  # "same", "other" or "unknown": the strand taken for A/T and C/G
+    same_order: bool  # whether a variant with two equal allele codes is taken as it stands
+    same_build: bool  # whether positions identify variants
+    reason: str
+
+
+@dataclass(frozen=True)
+class Matches:
+    """One row per saved variant, in the saved order."""
+
+    # ROW (null where unused), FLIP, STATUS, BY ("id" or "position"), and AMBIGUOUS.
+    table: pl.DataFrame
+    frame: Frame
+
+    @property
+    def found(self) -> Bools:
+        return self.table["ROW"].is_not_null().to_numpy()
+
+    @property
+    def rows(self) -> Ints:
+        """Each variant's row among the cohort's variants, or -1."""
+        return self.table["ROW"].fill_null(-1).to_numpy()
+
+    @property
+    def flips(self) -> Bools:
+        """Where the saved A1 is the cohort's A2, so that its copies are 2 minus the cohort's."""
+        return self.table["FLIP"].to_numpy()
+
+    def describe(self) -> str:
+        """The count of each status, for the log."""
+        counts = {text: (self.table["STATUS"] == key).sum() for key, text in STATUSES.items()}
+        return ", ".join(f"{count:,} {text}" for text, count in counts.items() if count)
+
+
+def match_model(model: SavedModel, variants: pl.DataFrame, ambiguous: str = "auto") -> Matches:
+    """Match a model's variants to a study's `variants`. `ambiguous` is auto, keep or drop.
+
+    If `variants` has FILE_ID, the .bim's own IDs count too.
+    """
+    saved = witnesses = model.table().select(*SITE)
+    if model.landmarks:
+        witnesses = pl.concat([saved, model.landmarks.table().select(*SITE)])
+    witnesses = witnesses.unique("ID", maintain_order=True)
+    return match_variants(saved, variants, _frame(_candidates(witnesses, variants), ambiguous))
+
+
+def match_variants(saved: pl.DataFrame, variants: pl.DataFrame, frame: Frame) -> Matches:
+    """Match any table of ID CHROM POS A1 A2, within the frame that `match_model` found."""
+    pairs = _best(_candidates(saved, variants), frame.same_build)
+    palindrome, way = pl.col("palindrome"), pl.col("way")
+    if frame.strand == "other":  # what looks the same is swapped, and the reverse
+        way = pl.when(palindrome & (way < 2)).then(3 - way).otherwise(way)
+    unknown = (palindrome & (frame.strand == "unknown")) | (
+        pl.col("equal") & (not frame.same_order)
+    )
+    status = (
+        pl.when(pl.col("row").is_null())
+        .then(pl.lit("absent"))
+        .when(way.is_null())
+        .then(pl.lit("other_alleles"))
+        .when(unknown)
+        .then(pl.lit("ambiguous"))
+        .otherwise(way.replace_strict(dict(enumerate(USED)), default=None))
+    )
+    table = pl.DataFrame({"saved": np.arange(saved.height)})
+    table = table.join(pairs, on="saved", how="left", maintain_order="left")
+    used = pl.col("STATUS").is_in(USED)
+    table = table.with_columns(STATUS=status).select(
+        "STATUS",
+        ROW=pl.when(used).then("row"),
+        FLIP=used & (way % 2 == 1),
+        BY=pl.when(used).then(pl.when("by_id").then(pl.lit("id")).otherwise(pl.lit("position"))),
+        AMBIGUOUS=(palindrome | pl.col("equal")).fill_null(False),
+    )
+    return Matches(table, frame)
+
+
+def landmarks(variants: pl.DataFrame) -> Panel | None:
+    """Evenly spaced variants whose alleles show their strand and order."""
+    a1, a2 = (pl.col(name).str.to_uppercase() for name in ("A1", "A2"))
+    spaced = variants.select(*SITE).gather_every(max(variants.height // (10 * LANDMARKS), 1))
+    clear = spaced.filter((a1 != a2) & _complement(a1).ne_missing(a2))
+    rows = np.linspace(0, clear.height - 1, min(LANDMARKS, clear.height)).astype(np.int64)
+    return Panel.of(clear[rows]) if clear.height else None
+
+
+def _complement(allele: pl.Expr) -> pl.Expr:
+    """Null for anything but a single base."""
+    return allele.replace_strict(COMPLEMENT, default=None, return_dtype=pl.String)
+
+
+def _candidates(saved: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
+    """Every pair that shares a name or a position, and the `way` (in USED) its alleles agree."""
+    ours = saved.select(*SITE, saved=pl.int_range(pl.len()))
+    theirs = variants.with_columns(row=pl.int_range(pl.len()))
+    # A name made from the alleles changes when they swap.
+    made, swapped = (
+        pl.concat_str("CHROM", "POS", *alleles, separator=":")
+        for alleles in (("A2", "A1"), ("A1", "A2"))
+    )
+    renamed = ours.filter(pl.col("ID").str.starts_with(made))
+    renamed = renamed.with_columns(ID=swapped + pl.col("ID").str.strip_prefix(made))
+    joins = [(ours, "ID"), (renamed, "ID")]
+    if "FILE_ID" in theirs and not theirs["FILE_ID"].equals(theirs["ID"]):
+        joins.append((ours, "FILE_ID"))
+    found = [
+        theirs.select("row", ID=column).join(side.select("saved", "ID"), on="ID")
+        for side, column in joins
+    ]
+    placed = ours.filter(pl.col("POS") > 0, pl.col("CHROM") != "0").select("saved", "CHROM", "POS")
+    near = theirs.select("row", "CHROM", pl.col("POS").cast(pl.Int64))
+    near = near.filter(pl.col("POS").is_in(placed["POS"].implode()))
+    found.append(near.join(placed, on=["CHROM", "POS"]))
+    pairs = pl.concat(each.select("saved", "row", key=pl.lit(i)) for i, each in enumerate(found))
+
+    left, right = ours[pairs["saved"]], theirs.select(*SITE)[pairs["row"]]
+    a1, a2, b1, b2 = map(pl.col, ["a1", "a2", "b1", "b2"])
+    pairs = pairs.with_columns(
+        a1=left["A1"].str.to_uppercase(),
+        a2=left["A2"].str.to_uppercase(),
+        b1=right["A1"].str.to_uppercase(),
+        b2=right["A2"].str.to_uppercase(),
+        by_id=pl.col("key") < len(joins),
+        placed=(left["POS"] > 0) & (right["POS"] > 0),
+        moved=left["POS"] != right["POS"],
+    ).with_columns(c1=_complement(a1), c2=_complement(a2), u1=b1.is_in(UNSEEN), u2=b2.is_in(UNSEEN))
+    c1, c2, u1, u2 = map(pl.col, ["c1", "c2", "u1", "u2"])
+    snp = c1.is_not_null() & c2.is_not_null()
+    ways = [(a1, a2, pl.lit(True)), (a2, a1, pl.lit(True)), (c1, c2, snp), (c2, c1, snp)]
+    tests = [(b1 == x) & (b2 == y) & allowed for x, y, allowed in ways]
+    tests += [((u1 & (b2 == y)) | ((b1 == x) & u2)) & allowed for x, y, allowed in ways]
+    fit = pl.coalesce(pl.when(test).then(rank) for rank, test in enumerate(tests))
+    return pairs.with_columns(fit=fit).select(
+        *["saved", "row", "key", "by_id", "placed", "moved", "fit"],
+        way=pl.col("fit") % 4,
+        palindrome=c1.eq_missing(a2),
+        equal=a1 == a2,
+        snp=snp,
+    )
+
+
+def _best(pairs: pl.DataFrame, same_build: bool) -> pl.DataFrame:
+    """Each saved variant's best candidate: by ID, then by closest alleles, then the first."""
+    pairs = pairs if same_build else pairs.filter("by_id")
+    # AT/A and A/AT at one position may be an insertion and a deletion: if the row is one saved
+    # variant as it stands, it is not also another one swapped.
+    claimed = pl.col("row").is_in(pairs.filter(fit=0)["row"].implode())
+    pairs = pairs.filter(pl.col("snp") | pl.col("way").ne_missing(1) | ~claimed)
+    order = [pl.col("fit").is_null(), "key", "fit", "moved", "row"]
+    return pairs.sort(order).unique("saved", keep="first")
+
+
+def _frame(pairs: pl.DataFrame, ambiguous: str) -> Frame:
+    named = pairs.filter("by_id", "placed", pl.col("fit").is_not_null()).unique("saved")
+    same_build = 2 * named["moved"].sum() <= named.height
+    if ambiguous != "auto":
+        keep = ambiguous == "keep"
+        return Frame("same" if keep else "unknown", keep, same_build, f"--ambiguous {ambiguous}")
+    agreeing = _best(pairs, same_build).drop_nulls("way")
+    clear = agreeing.filter("snp", ~pl.col("palindrome"), ~pl.col("equal"))
+    other = int((clear["way"] >= 2).sum())
+    strand = "unknown" if other else "same"
+    if other == clear.height >= FEWEST_FOR_OTHER_STRAND:
+        strand = "other"
+    reason = f"{other:,} of {clear.height:,} other SNPs are on the other strand"
+    return Frame(strand, not (agreeing["way"] % 2).sum(), same_build, reason)
