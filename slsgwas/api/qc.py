@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import polars as pl
 
 from slsgwas.api.session import open_session
-from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.fileset import Fileset
+from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.plink import write_fileset
-from slsgwas.runtime.context import Observer
+from slsgwas.runtime.context import Context, Observer
+from slsgwas.settings.ancestry import DEFAULT_PCS, SampleChecks
 from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.steps.qc import QualityControl
+from slsgwas.steps.sample_qc import check_sex, find_outliers
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ def qc(
     filters: Filters = Filters(),
     run: Run = Run(),
     *,
+    checks: SampleChecks = SampleChecks(),
     make_bed: bool = False,
     observer: Observer | None = None,
 ) -> QcResult:
@@ -34,14 +38,18 @@ def qc(
         "qc",
         run,
         observer,
-        settings=[inputs, filters, {"make_bed": make_bed}],
+        settings=[inputs, filters, checks, {"make_bed": make_bed}],
         reads=inputs.files,
         writes=["variants.tsv", "samples.tsv", "snplist", *["bed", "bim", "fam"] * make_bed],
     ) as session:
         context, outputs = session.context, session.outputs
         checked = session.load_and_filter(inputs, filters)
+        checked, reports = _check_samples(checked, checks, inputs.pcs or DEFAULT_PCS, context)
         with context.stage("qc"):
-            result = QcResult(checked.variants(context), checked.samples(context), context.counts)
+            samples = checked.samples(context).with_row_index("ROW")
+            for report in reports:
+                samples = samples.join(report, on="ROW", how="left", maintain_order="left")
+            result = QcResult(checked.variants(context), samples.drop("ROW"), context.counts)
         with context.stage("write"):
             outputs.table("variants.tsv", result.variants)
             outputs.table("samples.tsv", result.samples)
@@ -49,6 +57,27 @@ def qc(
             if make_bed:
                 write_fileset(_passing(checked.study, inputs.trait_asked_for), outputs, context)
     return result
+
+
+def _check_samples(
+    checked: QualityControl, checks: SampleChecks, n_components: int, context: Context
+) -> tuple[QualityControl, list[pl.DataFrame]]:
+    """QC without the samples that fail, and each check's findings by ROW of the .fam."""
+    reports = []
+
+    def apply(reason: str, report: pl.DataFrame, fails: pl.Expr) -> QualityControl:
+        reports.append(report.with_columns(checked.study.samples["ROW"].cast(pl.UInt32)))
+        return checked.without_samples(reason, report.select(fails).to_series().to_numpy(), context)
+
+    if checks.check_sex:
+        with context.stage("sex"):
+            report = check_sex(checked.study, checks, context)
+            checked = apply("sex", report, pl.col("SEX_CHECK") == "mismatch")
+    if checks.pca_outliers:
+        with context.stage("pca"):
+            report = find_outliers(checked.all_autosomes(context), n_components, checks, context)
+            checked = apply("pca_outlier", report, pl.col("OUTLIER_ROUND").is_not_null())
+    return checked, reports
 
 
 def _passing(study: LoadedStudy, with_trait: bool) -> Fileset:

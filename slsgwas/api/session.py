@@ -2,19 +2,23 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.output import Outputs
+from slsgwas.errors import InputError
 from slsgwas.kernels.primitives import variant
+from slsgwas.model.components import component_names, principal_components, prune
 from slsgwas.runtime import budget, record
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.executor import Threads
+from slsgwas.settings.ancestry import Pruning
 from slsgwas.settings.checks import File
 from slsgwas.settings.study import Filters, Inputs, Run
 from slsgwas.steps.load import check_trait, load
@@ -44,11 +48,34 @@ class Session:
     def filter(
         self, study: LoadedStudy, inputs: Inputs, filters: Filters, *, need_trait: bool = False
     ) -> QualityControl:
+        """Apply QC. Only a command that models the trait has a use for --pcs as covariates."""
+        names = component_names(inputs.pcs or 0) if need_trait else []
+        if clashes := [name for name in names if name in study.covariates.columns]:
+            raise InputError(
+                f"--pcs adds the covariate {clashes[0]}, which {inputs.covar} has too.\n"
+                "Drop --pcs, or list the other covariates with --covar-name."
+            )
         with self.context.stage("qc"):
             checked = quality_control(study, filters, self.context)
         if need_trait:
             check_trait(checked.study)
-        return checked
+        if not names:
+            return checked
+        with self.context.stage("pca"):
+            return replace(checked, study=_with_components(checked, len(names), self.context))
+
+
+def _with_components(checked: QualityControl, count: int, context: Context) -> LoadedStudy:
+    pruned = prune(checked.all_autosomes(context), Pruning(), context)
+    _, scores, loadings = principal_components(pruned, count, context)
+    if scores.width < count:
+        raise InputError(
+            f"{pruned.samples.height:,} samples and {pruned.variants.height:,} pruned SNPs hold "
+            f"only {scores.width} principal components.\nLower --pcs."
+        )
+    context.note(f"Added covariates: {', '.join(scores.columns)}.")
+    covariates = pl.DataFrame([*checked.study.covariates, *scores])
+    return replace(checked.study, covariates=covariates, loadings=loadings)
 
 
 @contextmanager

@@ -32,7 +32,10 @@ REASONS = {
     "gene_set": ("outside --gene-set", "Check --gene-set, --genes and --gene-flank-kb."),
     "y_or_mt": ("on Y or MT", "If the species is not human, give --chr-set N."),
     "negative_position": ("with a negative position", "Write 0 for an unknown position."),
-    "trait_or_covariate": ("named like the trait or a covariate", "Choose fewer with --covar-name."),
+    "trait_or_covariate": (
+        "named like the trait or a covariate",
+        "Choose fewer with --covar-name.",
+    ),
     "geno": ("failing --geno", "Raise --geno; 1 switches it off."),
     "hwe": ("failing --hwe", "Lower --hwe; 0 switches it off."),
     "maf": ("failing --maf", "Lower --maf; 0 switches it off."),

@@ -8,6 +8,7 @@ import polars as pl
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix import Matrix
+from slsgwas.errors import InputError
 from slsgwas.kernels.hwe import exact_test
 from slsgwas.runtime.context import Context
 from slsgwas.settings.study import Filters
@@ -27,6 +28,31 @@ class QualityControl:
     _listed: LoadedStudy  # before any filter
     _sample_missing: Ints | None
     _tally: "_Tally"
+    _tallied: LoadedStudy  # the passing samples, before the variant filters
+    _filters: Filters
+
+    def without_samples(self, reason: str, failing: Bools, context: Context) -> "QualityControl":
+        """QC with more of the passing samples removed, and the variants judged on the rest."""
+        study = self._tallied.without("samples", {reason: failing}, context)
+        if not failing.any():
+            return self
+        context.note("The variant filters run again on the remaining samples.")
+        return _filter_variants(self._listed, self._sample_missing, study, self._filters, context)
+
+    def all_autosomes(self, context: Context) -> LoadedStudy:
+        """The passing samples at every autosomal variant that passes, whatever the subset flags."""
+        study, fileset = self._tallied, self.study.fileset
+        if set(study.removed["variants"]) <= {"y_or_mt", "negative_position"}:
+            return autosomes(self.study)
+        context.note("Principal components draw on the whole fileset, not on the chosen variants.")
+        whole = replace(
+            study,
+            genotypes=fileset.genotypes.select(samples=study.samples["ROW"].to_numpy()),
+            variants=fileset.bim.with_row_index("ROW").select(study.variants.columns),
+        )
+        whole = autosomes(whole.select(variants=np.flatnonzero(fileset.bim["POS"] >= 0)))
+        silent = Context(context.executor, context.memory)
+        return _filter_variants(whole, None, whole, self._filters, silent).study
 
     def samples(self, context: Context) -> pl.DataFrame:
         """One row per line of the .fam: FID IID MISSING STATUS."""
@@ -85,6 +111,28 @@ def quality_control(listed: LoadedStudy, filters: Filters, context: Context) -> 
         sample_missing = _sample_missing(study, context)
         failing = _above(sample_missing / study.variants.height, filters.mind)
         study = study.without("samples", {"mind": failing}, context)
+    return _filter_variants(listed, sample_missing, study, filters, context)
+
+
+def autosomes(study: LoadedStudy) -> LoadedStudy:
+    """The study at the variants that principal components can use."""
+    rows = np.flatnonzero((study.variants["KIND"] == "autosome").to_numpy())
+    if not len(rows):
+        raise InputError(
+            "Principal components need autosomal variants, and none passes QC.\n"
+            "Give the autosomes too; --bfile can be repeated."
+        )
+    return study.select(variants=rows)
+
+
+def _filter_variants(
+    listed: LoadedStudy,
+    sample_missing: Ints | None,
+    tallied: LoadedStudy,
+    filters: Filters,
+    context: Context,
+) -> QualityControl:
+    study = tallied
     tally = _count(study, context)
     failures = {"geno": _above(tally.missing, filters.geno)}
     if not isinstance(study.genotypes, Matrix):
@@ -100,7 +148,7 @@ def quality_control(listed: LoadedStudy, filters: Filters, context: Context) -> 
     context.note(
         f"{study.samples.height:,} samples and {study.variants.height:,} variants pass QC."
     )
-    return QualityControl(study, listed, sample_missing, tally)
+    return QualityControl(study, listed, sample_missing, tally, tallied, filters)
 
 
 def hwe_p(counts: Ints, context: Context) -> Floats:
