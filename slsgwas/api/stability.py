@@ -132,9 +132,11 @@ class Tools:
 
     def __init__(self, halves: Halves, context: Context) -> None:
         study, screening = halves.cohort.study, halves.screening
-        self._builder = NetworkBuilder(study, halves.network, context)
+        own = replace(context)
+        self._builder = NetworkBuilder(study, halves.network, own)
         whole = screening.screen_neighbours or (halves.penalty.lambda2 and not screening.active)
         self._whole = self._builder.logged(study) if whole else None
+        own.observer = Observer()  # the networks of screened halves show no progress
         thrifty = replace(context, memory=min(context.memory, CACHE_BUDGET))
         self.predictors = halves.cohort.predictors(thrifty)
 
@@ -181,8 +183,8 @@ def _state_bound(bound: Bound, settings: Stability, context: Context) -> None:
 def _state_findings(summary: dict[str, Any], context: Context) -> None:
     if short := summary["halves_short_of_q"]:
         context.note(
-            f"In {short:,} halves, screening or the end of the path left fewer than q loci. "
-            "The bound still holds."
+            f"In {short:,} halves, fewer than q loci entered before the path saturated or ran out "
+            "of SNPs. The bound still holds."
         )
     context.note(
         "Stable loci: {stable_loci:,}, carried by {stable_snps:,} SNPs. "

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Ints
+from slsgwas.data.genes import all_genes
 from slsgwas.data.study import Study
 from slsgwas.model.loci import clump, locus_graph
 from slsgwas.model.stability import ROUNDING, Bound
@@ -34,6 +35,7 @@ def snp_table(study: Study, locus: Ints, entries: Sequence[Ints], bound: Bound) 
         FREQUENCY=votes / len(entries),
         LOCUS_FREQUENCY=locus_votes / len(entries),
         STABLE=(stable & (votes >= CARRYING * most[locus])).astype(np.int64),
+        GENE=study.gene_names(),
     )
 
 
@@ -59,6 +61,7 @@ def locus_table(
             N_STABLE=pl.sum("STABLE"),
             LOCUS_FREQUENCY=pl.first("LOCUS_FREQUENCY"),
             STABLE=pl.max("STABLE"),
+            GENES=all_genes(pl.col("GENE")),
             ROW=pl.first("ROW"),
         )
     )
