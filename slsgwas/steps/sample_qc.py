@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Floats
+from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genotypes import HETEROZYGOUS_CODE
 from slsgwas.data.study import Study
 from slsgwas.errors import InputError
@@ -13,31 +13,34 @@ from slsgwas.runtime.context import Context
 from slsgwas.settings.ancestry import Pruning, SampleChecks
 
 MALE, FEMALE = 1, 2
-FEWEST_ON_X = 100  # with fewer, a female can be homozygous throughout by chance
+# A female who is expected to have fewer heterozygous calls can look male by chance.
+FEWEST_EXPECTED = 20
 
 
 def check_sex(study: Study, settings: SampleChecks, context: Context) -> pl.DataFrame:
     """PEDSEX SNPSEX F SEX_CHECK for each sample."""
-    f, n_variants = _inbreeding_on_x(study, context)
+    observed, expected = _heterozygous_on_x(study, context)
+    with np.errstate(invalid="ignore"):
+        f = 1 - observed / expected
     recorded = study.samples["SEX"].to_numpy()
     inferred = np.select([f > settings.male_min_f, f < settings.female_max_f], [MALE, FEMALE], 0)
     verdicts = np.select(
-        [inferred == 0, recorded == 0, inferred == recorded],
-        ["ambiguous", "unknown", "ok"],
-        "mismatch" if n_variants >= FEWEST_ON_X else "ambiguous",
+        [inferred == 0, recorded == 0, inferred == recorded, expected < FEWEST_EXPECTED],
+        ["ambiguous", "unknown", "ok", "ambiguous"],
+        "mismatch",
     )
     kinds = ["ok", "mismatch", "ambiguous", "unknown"]
     tally = ", ".join(f"{np.count_nonzero(verdicts == kind):,} {kind}" for kind in kinds)
-    context.note(f"Sex check on {n_variants:,} X variants: {tally}. Only mismatches are removed.")
-    if n_variants < FEWEST_ON_X:
-        context.note(f"With under {FEWEST_ON_X} variants, a disagreement counts as ambiguous.")
+    context.note(f"Sex check: {tally}. Only mismatches are removed.")
+    if scant := np.count_nonzero(expected < FEWEST_EXPECTED):
+        context.note(f"Samples with too few informative calls on X to be a mismatch: {scant:,}.")
     return pl.DataFrame(
         {"PEDSEX": recorded, "SNPSEX": inferred, "F": f, "SEX_CHECK": verdicts}, nan_to_null=True
     )
 
 
-def _inbreeding_on_x(study: Study, context: Context) -> tuple[Floats, int]:
-    """PLINK 1.9's F, 1 − observed/expected heterozygous calls, and the variants behind it."""
+def _heterozygous_on_x(study: Study, context: Context) -> tuple[Ints, Floats]:
+    """Each sample's heterozygous calls, and the number expected of a female, as in PLINK 1.9."""
     calls = study.calls.select(variants=np.flatnonzero((study.variants["KIND"] == "X").to_numpy()))
     male = study.samples["SEX"].to_numpy() == MALE
     males, others = calls.counts(context, [male, ~male])
@@ -54,12 +57,10 @@ def _inbreeding_on_x(study: Study, context: Context) -> tuple[Floats, int]:
     shares = (2 * a1 * a2 / (a1 + a2) ** 2)[None]
     predictors, expected = PackedPredictors(calls, context), np.zeros(calls.n_samples)
     for rows in predictors.slices():
-        expected += predictors.streamed(rows, "called").combine(shares[:, rows])[
-            0, predictors.places
-        ]
+        called = predictors.streamed(rows, "called")
+        expected += called.combine(shares[:, rows])[0, predictors.places]
         predictors.release()
-    with np.errstate(invalid="ignore"):
-        return 1 - calls.count_by_sample(HETEROZYGOUS_CODE, context) / expected, len(varying)
+    return calls.count_by_sample(HETEROZYGOUS_CODE, context), expected
 
 
 def find_outliers(
