@@ -10,7 +10,7 @@ import click
 from slsgwas.cli.console import Console
 from slsgwas.runtime import budget
 from slsgwas.settings.checks import flag
-from slsgwas.settings.study import HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run
+from slsgwas.settings.study import GENE_FORMATS, HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run
 
 Settings = TypeVar("Settings")
 
@@ -133,6 +133,15 @@ SUBSETS = group(
     exclude=option("FILE", "Leave these variants out."),
     chr=option("LIST", "Use only these chromosomes, such as 1-4,22,X.", words=True),
 )
+GENES = group(
+    "Genes",
+    Inputs,
+    genes=option("FILE", "Gene ranges: a PLINK range list, BED, GTF or GFF3. Names the hits."),
+    genes_format=option(None, "Its format, if that is unclear.", type=click.Choice(GENE_FORMATS)),
+    gene_set=option("FILE", "Use only variants in these genes: a list of names, or a GMT file."),
+    gene_set_name=option("A,B", "The sets of the GMT to use.  [default: all]", multiple=True),
+    gene_flank_kb=option("KB", "Extend each gene by this much on both sides.", type=float),
+)
 QC = group(
     "Quality control",
     Filters,
@@ -152,4 +161,4 @@ RUNNING = group(
     quiet=option(None, "Print only errors. The log is still written.", is_flag=True),
 )
 # What every command needs to get from the files to a filtered study.
-STUDY = [*GENOTYPES, *TRAITS, *SUBSETS, *QC]
+STUDY = [*GENOTYPES, *TRAITS, *SUBSETS, *GENES, *QC]

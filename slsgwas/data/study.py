@@ -1,11 +1,13 @@
 """A study in memory: samples, variants, genotypes, trait and covariates, all aligned."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
+import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Floats, Ints
+from slsgwas.data.genes import GeneMap
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.matrix import Matrix
 from slsgwas.errors import UsageError
@@ -33,6 +35,13 @@ class Study:
     trait: Trait | None
     # One Float64 or String column per covariate, before coding; no value is missing.
     covariates: pl.DataFrame
+    genes: GeneMap | None = field(default=None, kw_only=True)
+
+    def gene_names(self) -> pl.Series:
+        """The column GENE: each variant's genes as a comma list. All null without a gene map."""
+        if self.genes is None:
+            return pl.repeat(None, self.variants.height, dtype=pl.String, eager=True).alias("GENE")
+        return self.genes.annotate(self.variants)
 
     @property
     def calls(self) -> Genotypes:
@@ -43,6 +52,8 @@ class Study:
 
     def select(self, *, samples: Ints | None = None, variants: Ints | None = None) -> Self:
         """The study restricted to these rows, in this order. Genotypes are not copied."""
+        if variants is not None and np.array_equal(variants, np.arange(self.variants.height)):
+            variants = None
         study = replace(self, genotypes=self.genotypes.select(samples=samples, variants=variants))
         if variants is not None:
             study = replace(study, variants=self.variants[variants])

@@ -9,6 +9,7 @@ import polars as pl
 
 from slsgwas.arrays import Floats
 from slsgwas.data.edges import Edges, edge_table
+from slsgwas.data.genes import all_genes
 from slsgwas.data.study import Study
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.single import normal_p
@@ -65,7 +66,7 @@ class Finding:
             BETA_STD=standard,
             OR=np.exp(beta.clip(-700, 700)) if self.cohort.outcome.binary else beta * np.nan,
             LOCUS=locus + 1,
-            GENE=pl.lit(None, pl.String),
+            GENE=study.gene_names(),
             P_MARGINAL=normal_p(self.z[ids]),
         )
         selected = selected.fill_nan(None)
@@ -76,8 +77,9 @@ class Finding:
             END=pl.max("POS"),
             LEAD=pl.first("LEAD"),
             N_SNPS=pl.len().cast(pl.Int64),
+            GENES=all_genes(pl.col("GENE")),
         )
-        loci = loci.sort("LOCUS").with_columns(GENES=pl.lit(None, pl.String))
+        loci = loci.sort("LOCUS")
         return self._labelled(selected.sort("LOCUS", maintain_order=True)), self._labelled(loci)
 
     def edges(self, network_of: Callable[[Study], Graph]) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from slsgwas.errors import UsageError
 from slsgwas.settings.checks import File, check_choice, check_range, flag
 
 TRAIT_KINDS = ("binary", "quantitative")
+GENE_FORMATS = ("range", "bed", "gtf")
 HWE_SAMPLES = ("both", "controls", "all")
 FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
 
@@ -36,6 +37,11 @@ class Inputs:
     extract: File | None = None
     exclude: File | None = None
     chr: str | None = None
+    genes: File | None = None  # gene ranges; alone, they only annotate
+    genes_format: Literal["range", "bed", "gtf"] | None = None  # None goes by the file
+    gene_set: File | None = None
+    gene_set_name: str | Sequence[str] | None = None  # None takes every set of a GMT file
+    gene_flank_kb: float = 0
 
     def __post_init__(self) -> None:
         if sum(map(bool, [self.bfile, self.pfile, self.matrix])) != 1:
@@ -48,10 +54,23 @@ class Inputs:
         for field, table in [("pheno_name", "pheno"), ("covar_name", "covar")]:
             if getattr(self, field) is not None and getattr(self, table) is None:
                 raise UsageError(f"{flag(field)} needs {flag(table)} FILE.")
+        self._check_genes()
         if self.covariate_names == []:
             raise UsageError("--covar-name names no column.")
         if self.case is not None and self.trait == "quantitative":
             raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
+
+    def _check_genes(self) -> None:
+        check_choice(self, "genes_format", GENE_FORMATS)
+        check_range(self, "gene_flank_kb", 0, 1_000_000)
+        if self.matrix is not None and self.genes is not None:
+            raise UsageError(
+                "A --matrix has no positions, so drop --genes. --gene-set matches its column names."
+            )
+        needs = {"genes_format": "genes", "gene_flank_kb": "genes", "gene_set_name": "gene_set"}
+        for field, file in (needs | ({} if self.matrix else {"gene_set": "genes"})).items():
+            if getattr(self, field) and getattr(self, file) is None:
+                raise UsageError(f"{flag(field)} needs {flag(file)} FILE.")
 
     @property
     def _suffixes(self) -> tuple[str, str, str]:
@@ -90,6 +109,7 @@ class Inputs:
         """Every file that these settings read."""
         filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
         others = [self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude]
+        others += [self.genes, self.gene_set]
         return [Path(file) for file in [*filesets, self.matrix, *others] if file is not None]
 
 

@@ -10,6 +10,7 @@ from slsgwas.arrays import Bools
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.covariates import covariates_from_table
+from slsgwas.data.gene_sets import load_genes
 from slsgwas.data.lists import read_id_list, read_sample_list
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.fileset import Fileset
@@ -74,8 +75,12 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
         fileset,
         tuple(tables.values()),
         removed={"samples": {}, "variants": {}},
+        genes=load_genes(inputs, variants, species, context),
     ).without("samples", failing, context)
-    study = study.without("variants", _unlisted_variants(inputs, wanted, fileset, context), context)
+    unlisted = _unlisted_variants(inputs, wanted, fileset, context)
+    if study.genes and study.genes.sets:
+        unlisted["gene_set"] = ~study.genes.in_any_set(variants)
+    study = study.without("variants", unlisted, context)
     if inputs.chr_set is None:
         _refuse_diploid_y(study, context)
     unusable = {
