@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from slsgwas.api.session import Session, open_session
+from slsgwas.data.fileset import Fileset
 from slsgwas.data.loaded import LoadedStudy
-from slsgwas.data.plink import Fileset, write_fileset
+from slsgwas.data.plink import write_fileset
 from slsgwas.data.study import Study
 from slsgwas.errors import UsageError
 from slsgwas.runtime.context import Observer

@@ -1,6 +1,5 @@
 """The options that `simulate` and `study` share, and the choice between a design and --bfile."""
 
-import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,15 +12,6 @@ from slsgwas.settings.checks import flag
 from slsgwas.settings.simulation import DESIGNS, EFFECTS, PREDICTORS, Design, Planting
 from slsgwas.settings.study import TRAIT_KINDS, Inputs
 
-
-def changed(options: Iterable[Option], **changes: Mapping[str, Any]) -> list[Option]:
-    """Copies of other commands' options. Each keyword names one and holds its new attributes."""
-    copies = list(map(copy.copy, options))
-    for each in copies:
-        vars(each).update(changes.get(str(each.name), {}))
-    return copies
-
-
 DESIGN = group(
     "The paper's designs",
     Design,
@@ -33,7 +23,7 @@ DESIGN = group(
     predictors=option(None, "Genotypes, or continuous values.", type=click.Choice(PREDICTORS)),
 )
 PLANTING = [
-    *changed((o for o in GENOTYPES if o.name != "matrix"), bfile={"required": False}),
+    *(each for each in GENOTYPES if each.name != "matrix"),
     *group(
         "A trait planted on --bfile",
         Planting,
@@ -64,7 +54,7 @@ def refuse(given: Mapping[str, Any], options: Iterable[Option], reason: str) -> 
 
 
 def model_and_inputs(given: Mapping[str, Any]) -> tuple[Design | Planting, Inputs | None]:
-    if not (given["bfile"] or given.get("pfile")):
+    if not (given["bfile"] or given["pfile"]):
         refuse(given, PLANTING, "without --bfile, the genotypes to plant a trait on")
         return build(Design, given), None
     refuse(given, DESIGN, "with --bfile, which plants a trait on real genotypes")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -50,7 +50,7 @@ def draw_design(design: Design, n_validation: int, replicate: int, context: Cont
     beta = np.zeros(p)
     beta[causal] = rng.uniform(*EFFECT_RANGE, len(causal))
 
-    stored = np.empty((p, -(-n // 4)), np.uint8) if snp else np.empty((p, n), np.float32)
+    stored: Any = np.empty((p, -(-n // 4)), np.uint8) if snp else np.empty((p, n), np.float32)
     eta = np.zeros(n)
     for rows in _slices(p, n, size):
         context.executor.checkpoint()
@@ -72,8 +72,8 @@ def draw_design(design: Design, n_validation: int, replicate: int, context: Cont
             ID=pl.format("snp{}" if snp else "gene{}", number),
             CHROM=pl.lit("1"),
             POS=number * (SPACING if snp else 0),
-            A1=pl.lit("A" if snp else None, pl.String),
-            A2=pl.lit("G" if snp else None, pl.String),
+            A1=pl.lit("A" if snp else "."),
+            A2=pl.lit("G" if snp else "."),
             KIND=pl.lit("autosome"),
             ROW=number - 1,
         ),

@@ -1,23 +1,27 @@
 """`slsgwas study`."""
 
+import copy
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Any
 
 import click
 
 from slsgwas.cli.model_options import EDGE_LIST, NETWORK, TUNING
-from slsgwas.cli.options import RUNNING, build, command, group, option, start
-from slsgwas.cli.simulation_options import (
-    DESIGN,
-    PLANTING,
-    changed,
-    model_and_inputs,
-    refuse,
-    typed,
-)
+from slsgwas.cli.options import RUNNING, Option, build, command, group, option, start
+from slsgwas.cli.simulation_options import DESIGN, PLANTING, model_and_inputs, refuse, typed
 from slsgwas.settings.models import Network, Tuning
 from slsgwas.settings.simulation import PAPER_NETWORK, PAPER_TUNING, PRESETS, Repeats
 from slsgwas.settings.study import Filters
+
+
+def _changed(options: Iterable[Option], **changes: Mapping[str, Any]) -> list[Option]:
+    """Copies of other commands' options. Each keyword names one and holds its new attributes."""
+    copies = list(map(copy.copy, options))
+    for each in copies:
+        vars(each).update(changes.get(str(each.name), {}))
+    return copies
+
 
 REPEATS = group(
     "Study",
@@ -25,8 +29,8 @@ REPEATS = group(
     replicates=option("N", "Data sets per scenario.", type=int),
     preset=option(None, "Every scenario of the paper's tables.", type=click.Choice(list(PRESETS))),
 )
-FITTING = changed(
-    (each for each in [*NETWORK, *EDGE_LIST, *TUNING] if each.name != "holdout"),
+FITTING = _changed(
+    [*NETWORK, *EDGE_LIST, *TUNING],
     penalty={"default": "all"},
     min_r={"show_default": "0; with --folds or --bfile, 0.2"},
     window_kb={"show_default": "all pairs; with --folds or --bfile, 1000"},
