@@ -3,11 +3,12 @@
 import copy
 import mmap
 from collections.abc import Iterator, Sequence
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from slsgwas.arrays import Bools, Bytes, Floats, Ints
+from slsgwas.errors import InputError
 from slsgwas.kernels import packed
 from slsgwas.kernels.primitives import aligned_zeros, padded, row_addresses
 from slsgwas.runtime.context import Context
@@ -15,6 +16,7 @@ from slsgwas.runtime.context import Context
 COPIES = np.array([2, np.nan, 1, 0])  # of A1, by PLINK's two-bit code
 MISSING_CODE, HETEROZYGOUS_CODE = 1, 2
 SLICE_BYTES = 2**21
+MOST_BYTES_SENT = 2**24  # of genotypes that are in memory only, to a cluster's workers
 
 
 def pack(copies: Ints, *, of_a2: bool = False) -> Bytes:
@@ -36,10 +38,30 @@ class Genotypes:
         self.length = padded(n_samples)
         self.samples: Ints = np.arange(n_samples, dtype=np.int32)
         self._file_samples = n_samples
+        self._blocks, self._stream = blocks, stream
         self._memory = [part for block in blocks for part in self._safe_to_overread(block)]
         self.addresses: Ints = np.concatenate([row_addresses(part) for part in self._memory])
+        self._variants: Ints = np.arange(len(self.addresses), dtype=np.int32)
         bases: list[object] = [block.base for block in blocks]
         self._streamed = [base for base in bases if stream and isinstance(base, mmap.mmap)]
+
+    def __copy__(self) -> Self:
+        view = object.__new__(type(self))
+        vars(view).update(vars(self))
+        return view
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process maps the same files, so their genotypes are not sent."""
+        if sum(b.nbytes for b in self._blocks if not isinstance(b, np.memmap)) > MOST_BYTES_SENT:
+            raise InputError(
+                "Workers map a variant-major .bed themselves, and these genotypes are not in one.\n"
+                "Write one with `slsgwas qc --make-bed`, and give it as --bfile."
+            )
+        sources = [
+            (block.filename, block.offset, block.shape) if isinstance(block, np.memmap) else block
+            for block in self._blocks
+        ]
+        return _reopen, (sources, self._file_samples, self._stream, self.samples, self._variants)
 
     def _safe_to_overread(self, block: Bytes) -> tuple[Bytes, Bytes]:
         """Kernels read whole chunks, so a block's last rows move to memory with room behind."""
@@ -63,7 +85,7 @@ class Genotypes:
         if samples is not None:
             view.samples = self.samples[samples]
         if variants is not None:
-            view.addresses = self.addresses[variants]
+            view.addresses, view._variants = self.addresses[variants], self._variants[variants]
         return view
 
     def slices(self) -> list[slice]:
@@ -89,15 +111,8 @@ class Genotypes:
         """Groups × variants × [0, 1 and 2 copies of A1, missing]. The default group is everyone."""
         groups = [np.ones(self.n_samples, np.bool_)] if groups is None else groups
         masks = [(self.mask(group), int(group.sum())) for group in groups]
-        counts = np.empty((len(groups), self.n_variants, 4), np.int32)
-
-        def count(rows: slice) -> None:
-            for (mask, size), out in zip(masks, counts, strict=True):
-                packed.count_genotypes(self.addresses[rows], mask, size, out[rows])
-            self.release()
-
-        context.map(count, self.slices(), "Counting genotypes")
-        return counts
+        parts = context.over_blocks(_count, (self, masks), self.slices(), "Counting genotypes")
+        return np.concatenate([np.empty((len(groups), 0, 4), np.int32), *parts], axis=1)
 
     def sample_missing(self, context: Context) -> Ints:
         """Each sample's number of missing calls."""
@@ -105,19 +120,10 @@ class Genotypes:
 
     def count_by_sample(self, code: int, context: Context) -> Ints:
         """For each sample, the number of variants with this two-bit code."""
-
-        def count(part: Sequence[slice]) -> Ints:
-            total = np.zeros(self.n_samples, np.int64)
-            for rows in part:
-                total += packed.count_by_sample(self.addresses[rows], self.row_bytes, code)[
-                    self.samples
-                ]
-                self.release()
-            return total
-
         slices = self.slices()
-        parts = [slices[start : start + 64] for start in range(0, len(slices), 64)]
-        return sum(context.map(count, parts, "Counting calls"), np.zeros(self.n_samples, np.int64))
+        runs = [slices[start : start + 64] for start in range(0, len(slices), 64)]
+        totals = context.over_blocks(_count_by_sample, (self, code), runs, "Counting calls")
+        return sum(totals, np.zeros(self.n_samples, np.int64))
 
     def repack(self, variants: slice | Ints, fields: Ints) -> Bytes:
         """Rows whose field i holds sample `fields[i]` of the view."""
@@ -147,3 +153,31 @@ class Genotypes:
         packed.copy_rows(self.addresses, rows)
         copies: Floats = COPIES[rows[:, self.samples // 4] >> 2 * (self.samples % 4) & 3].T
         return copies
+
+
+def _reopen(
+    sources: list[Any], n_samples: int, stream: bool, samples: Ints, variants: Ints
+) -> Genotypes:
+    blocks = [
+        np.memmap(source[0], np.uint8, "r", *source[1:]) if isinstance(source, tuple) else source
+        for source in sources
+    ]
+    return Genotypes(blocks, n_samples, stream).select(samples=samples, variants=variants)
+
+
+def _count(shared: tuple[Genotypes, list[tuple[Bytes, int]]], rows: slice) -> Ints:
+    genotypes, masks = shared
+    counts = np.empty((len(masks), rows.stop - rows.start, 4), np.int32)
+    for (mask, size), out in zip(masks, counts, strict=True):
+        packed.count_genotypes(genotypes.addresses[rows], mask, size, out)
+    genotypes.release()
+    return counts
+
+
+def _count_by_sample(shared: tuple[Genotypes, int], run: list[slice]) -> Ints:
+    genotypes, code = shared
+    total = np.zeros(4 * genotypes.row_bytes, np.int32)
+    for rows in run:
+        total += packed.count_by_sample(genotypes.addresses[rows], genotypes.row_bytes, code)
+        genotypes.release()
+    return total[genotypes.samples]

@@ -28,7 +28,16 @@ cdef class Gram:
             self.offsets[b + 1] = self.offsets[b] + size * stride_of(size)
             self.widest = max(self.widest, size)
         self.entries = aligned_zeros((self.offsets[self.n_blocks] + 1,), np.float32)
-        self.cross = np.zeros((columns.count, len(whitening)))
+        self.cross = np.zeros((len(ids), len(whitening)))
+
+    def __reduce__(self):
+        """The copy has no columns: it serves only as the `previous` of another."""
+        settings = self.ids, np.asarray(self.starts), np.asarray(self.weights), self.mean_weight
+        contents = np.asarray(self.entries), np.asarray(self.cross)
+        return Gram, (None, None, *settings, np.asarray(self.whitening)), contents
+
+    def __setstate__(self, contents):
+        np.asarray(self.entries)[:], np.asarray(self.cross)[:] = contents
 
     cdef float *block(self, int64_t b) noexcept nogil:
         return &self.entries[self.offsets[b]]

@@ -12,6 +12,10 @@ cdef class Graph:
     def __init__(self, offsets, neighbours, weights, degrees):
         self.offsets, self.neighbours, self.weights, self.degrees = offsets, neighbours, weights, degrees
 
+    def __reduce__(self):
+        return Graph, (np.asarray(self.offsets), np.asarray(self.neighbours), np.asarray(self.weights),
+                       np.asarray(self.degrees))
+
     @staticmethod
     def from_edges(int64_t n_nodes, list batches):
         """Build from (left, right, weight) batches, emptying the list to save memory.

@@ -11,9 +11,12 @@ cdef double ROUNDING = 1e-14  # of the loss; a step may raise the objective by t
 
 
 cdef class State:
-    """Starts at the unpenalised coefficients `theta`, with no SNP in the model."""
+    """Starts at the unpenalised coefficients `theta`, with no SNP in the model.
 
-    def __init__(self, Loss loss, Columns covariates, theta):
+    To take up an earlier state, give its linear predictor `eta` too.
+    """
+
+    def __init__(self, Loss loss, Columns covariates, theta, eta=None):
         self.loss, self.covariates, self.length = loss, covariates, loss.length
         self.theta = np.array(theta, float)
         self.etas = aligned_zeros((2, self.length), np.float64)
@@ -21,7 +24,11 @@ cdef class State:
         self.eta, self.trial_eta = &self.etas[0, 0], &self.etas[1, 0]
         self.residual, self.trial_residual = &self.vectors[0, 0], &self.vectors[1, 0]
         self.step, self.weights = &self.vectors[2, 0], &self.vectors[3, 0]
-        self.recompute(None, None)
+        if eta is None:
+            self.recompute(None, None)
+        else:
+            self.linear_predictor()[:] = eta
+            self.try_step(-INFINITY)
 
     def recompute(self, Columns columns, const double[::1] beta):
         """Rebuild the linear predictor from the coefficients, clearing rounding errors."""

@@ -1,12 +1,16 @@
 """The unpenalised terms, and the model that has nothing else."""
 
+from functools import cached_property
+
 import numpy as np
 
 from slsgwas.arrays import Bools, Floats
 from slsgwas.data.covariates import independent_columns
+from slsgwas.kernels.loss import Loss
 from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addresses
 from slsgwas.kernels.state import State
 from slsgwas.model.outcomes import Outcome
+from slsgwas.runtime.transient import Transient
 
 
 def as_vectors(rows: Floats) -> Floats:
@@ -28,7 +32,7 @@ def inverse_root(matrix: Floats) -> Floats:
     return root
 
 
-class Unpenalised:
+class Unpenalised(Transient):
     """The intercept and covariates in an orthonormal basis, so that units do not matter."""
 
     def __init__(self, design: Floats) -> None:
@@ -36,8 +40,11 @@ class Unpenalised:
         self.design, self.means = design, design.mean(axis=0)
         basis, triangle = np.linalg.qr(design - self.means)
         self.basis: Floats = np.vstack([np.ones(n), basis.T * np.sqrt(n)])  # terms × samples
-        self.columns = dense_columns(self.basis)
         self._triangle = triangle / np.sqrt(n)
+
+    @cached_property
+    def columns(self) -> Columns:
+        return dense_columns(self.basis)
 
     def span(self, training: Bools) -> Floats:
         """The coefficient directions, in rows, that these samples can estimate.
@@ -56,12 +63,11 @@ class Unpenalised:
         return float(theta[0] - self.means @ effects), effects
 
 
-class Baseline:
+class Baseline(Transient):
     """The fit of the unpenalised terms alone to one training set. Paths start from it."""
 
     def __init__(self, outcome: Outcome, unpenalised: Unpenalised, training: Bools) -> None:
         self.outcome, self.unpenalised, self.training = outcome, unpenalised, training
-        self.loss = outcome.loss(training)
         self.span = unpenalised.span(training)
         self.theta, self.eta = np.zeros(len(unpenalised.basis)), np.zeros(len(training))
         # Under separation the gradient vanishes at finite coefficients, and that ends it.
@@ -73,6 +79,10 @@ class Baseline:
             step = whitening.T @ (whitening @ gradient)
             self.theta += step * self._step_length(step @ unpenalised.basis)
             self.eta = self.theta @ unpenalised.basis
+
+    @cached_property
+    def loss(self) -> Loss:
+        return self.outcome.loss(self.training)
 
     def _step_length(self, step: Floats) -> float:
         """The first halving at which the loss is not yet rising steeply."""

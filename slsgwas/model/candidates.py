@@ -53,9 +53,13 @@ def candidates(
         context.progress("Screening training sets", len(baselines)) as advance,
     ):
         for baseline in baselines:
-            tests = single_marker_tests(cohort, predictors, baseline, context)
+            slot, best = context.checkpoints.take()
+            if best is None:
+                tests = single_marker_tests(cohort, predictors, baseline, context)
+                best = {size: tests.best(size, screening.screen_p, priority) for size in chosen}
+                context.checkpoints.offer(slot, best)
             for size, each in chosen.items():
-                each.append(tests.best(size, screening.screen_p, priority))
+                each.append(best[size])
             advance(1)
 
     # One network covers every candidate, and each training set takes its part.

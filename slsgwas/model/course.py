@@ -1,6 +1,8 @@
 """One penalty's paths on all samples and on each fold, run side by side and scored."""
 
-from collections.abc import Sequence
+import copy
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +10,13 @@ import numpy as np
 from slsgwas.arrays import Floats, Ints
 from slsgwas.model.baseline import Baseline
 from slsgwas.model.measures import Score, Scorer
-from slsgwas.model.path import Fit, Path, Problem
+from slsgwas.model.path import Fit, Path, Problem, trace
 from slsgwas.model.penalties import Penalty, with_warm_starts
 from slsgwas.runtime.context import Context
 from slsgwas.settings.models import SMALLEST_THRESHOLD, Grid
 
 PATIENCE = 5  # successive points clearly worse than the best
+SECONDS_PER_REMOTE_TASK = 30.0
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,7 @@ class Course:
             )
             for fold in [final, *folds]
         ]
-        self._latest: dict[Path, tuple[Fit, Floats]] = {}
+        self._latest: dict[int, tuple[Fit, Floats]] = {}
         self._best_deviances = scorer.baseline_deviances if scorer and self.points else None
         self._index = self._worse_in_a_row = 0
         self.update()
@@ -87,8 +90,8 @@ class Course:
         paths = self.paths
         while any(p.results for p in paths) and all(p.results or p.ended for p in paths):
             saturated_before = not paths[0].results
-            self._latest |= {path: path.results.popleft() for path in paths if path.results}
-            fits, etas = zip(*(self._latest[path] for path in paths), strict=True)
+            self._latest |= {i: p.results.popleft() for i, p in enumerate(paths) if p.results}
+            fits, etas = zip(*self._latest.values(), strict=True)
             converged = all(fit.converged for fit in fits)
             if self._listed[self._index] or fits[0].saturated or not converged:
                 point = Point(self.empty.penalty, fits[0], self._score(etas), converged)
@@ -119,3 +122,43 @@ class Course:
         worse = self._stops_early and excess > error + 1e-9
         self._worse_in_a_row = self._worse_in_a_row + 1 if worse else 0
         return score
+
+
+def run_courses(
+    courses: list[Course], folds: list[Fold], context: Context, after_round: Callable[[], None]
+) -> None:
+    """Run every course to its end. `folds` starts with the final training set."""
+    # Here, paths return after each pass, so that the next pass serves all of them.
+    shared = folds, SECONDS_PER_REMOTE_TASK if context.executor.slots else 0.0
+    with context.progress("Fitting", len(courses)) as advance:
+        shown = 0.0
+        while places := [
+            (fold, course)
+            for fold in range(len(folds))
+            for course in courses
+            if fold < len(course.paths) and course.paths[fold].runnable
+        ]:
+            items = [(fold, course.paths[fold]) for fold, course in places]
+            paths = context.distribute(_advance, shared, items, None, len(items), keep=False)
+            for (fold, course), path in zip(places, paths, strict=True):
+                course.paths[fold] = path
+            for course in courses:
+                course.update()
+            done = sum(course.share_done for course in courses)
+            advance(done - shown)
+            shown = done
+            after_round()
+
+
+def _advance(
+    shared: tuple[list[Fold], float], items: Sequence[tuple[int, Path]], context: Context
+) -> list[Path]:
+    """Take some paths on, for about this many seconds or as far as they may go."""
+    folds, seconds = shared
+    deadline = time.monotonic() + seconds
+    # A task may be run again after a worker is lost, so a remote one leaves its input as it is.
+    paths = [copy.deepcopy(path) if seconds else path for _, path in items]
+    for (fold, _), path in zip(items, paths, strict=True):
+        path.attach(folds[fold].problem, folds[fold].baseline, context)
+    trace(paths, context, lambda: time.monotonic() >= deadline)
+    return paths

@@ -13,58 +13,65 @@ from slsgwas.model.baseline import Baseline
 BLOCK = 160  # columns at most; a larger block costs more to descend than a pass over the samples
 WEIGHT_FLOOR = 1e-4  # of the mean weight, which bounds the steps under separation
 WORK_PER_CALL = 4e9  # genotype products between checkpoints
+Checkpoint = Callable[[], None]
 
 
 class Curvature:
     """Blocks are ranges of columns. They split where LD is weakest as the working set grows."""
 
-    def __init__(self, baseline: Baseline, state: State, checkpoint: Callable[[], None]) -> None:
-        self._baseline, self._state, self._checkpoint = baseline, state, checkpoint
+    def __init__(self, baseline: Baseline, state: State) -> None:
         self._cuts: Ints = np.empty(0, np.int64)  # the first column of each block but the first
-        self._reweigh()
+        self._reweigh(baseline, state)
 
-    def _reweigh(self) -> None:
-        training = self._baseline.training
-        weights = self._state.sample_weights()[: len(training)].astype(np.float64)
+    def _reweigh(self, baseline: Baseline, state: State) -> None:
+        training = baseline.training
+        weights = state.sample_weights()[: len(training)].astype(np.float64)
         weights = (weights + (WEIGHT_FLOOR * weights.mean() + 1e-12) * training) / training.sum()
-        self._weights: Floats = aligned_zeros((self._state.loss.length,), np.float32)
+        self._weights: Floats = aligned_zeros((state.loss.length,), np.float32)
         self._weights[: len(training)] = weights
         self._mean_weight = float(weights.sum())
-        self._whitening = np.ascontiguousarray(self._baseline.whitening(weights))
+        self._whitening = np.ascontiguousarray(baseline.whitening(weights))
         self._gram: Gram | None = None
         self._wasted_sweeps = 0.0
 
-    def outworn(self, sweeps: int, n_columns: int) -> bool:
+    def forget(self) -> None:
+        """Free the blocks."""
+        self._gram = None
+
+    def outworn(self, baseline: Baseline, state: State, sweeps: int, n_columns: int) -> bool:
         """Take new weights, and say so, once the old ones have cost more than that will."""
-        self._wasted_sweeps += sweeps * self._state.weight_drift(self._weights, self._mean_weight)
+        self._wasted_sweeps += sweeps * state.weight_drift(self._weights, self._mean_weight)
         if self._wasted_sweeps < 4 + min(n_columns, BLOCK) / 6:  # new blocks, in sweeps
             return False
-        self._reweigh()
+        self._reweigh(baseline, state)
         return True
 
-    def blocks(self, ids: Ints, columns: Columns) -> Gram:
+    def blocks(
+        self, ids: Ints, columns: Columns, covariates: Columns, checkpoint: Checkpoint
+    ) -> Gram:
         """The Gram blocks of a working set."""
         inner = set(ids.searchsorted(self._cuts).tolist()) - {0, len(ids)}
         starts: Ints = np.array([0, *sorted(inner), len(ids)])
         while (wide := np.flatnonzero(starts[1:] - starts[:-1] > 3 * BLOCK)).size:
             starts = np.insert(starts, wide + 1, (starts[wide] + starts[wide + 1]) // 2)
-        gram = self._fill(ids, columns, starts)
+        gram = self._fill(ids, starts, columns, covariates, checkpoint)
         while gram.widest > BLOCK:
             wide = np.flatnonzero(np.diff(starts) > BLOCK)
             cuts = [starts[block] + _weakest_cut(gram.matrix(block)) for block in wide.tolist()]
             starts = np.insert(starts, wide + 1, cuts)
-            gram = self._fill(ids, columns, starts)
+            gram = self._fill(ids, starts, columns, covariates, checkpoint)
         self._cuts = ids[starts[1:-1]]
         return gram
 
-    def _fill(self, ids: Ints, columns: Columns, starts: Ints) -> Gram:
-        covariates = self._baseline.unpenalised.columns
+    def _fill(
+        self, ids: Ints, starts: Ints, columns: Columns, covariates: Columns, checkpoint: Checkpoint
+    ) -> Gram:
         gram = Gram(
             columns, covariates, ids, starts, self._weights, self._mean_weight, self._whitening
         )
         step = max(int(WORK_PER_CALL / (BLOCK**2 * columns.length)), 1)
         for first in range(0, gram.n_blocks, step):
-            self._checkpoint()
+            checkpoint()
             gram.fill(first, min(first + step, gram.n_blocks), self._gram)
         self._gram = gram
         return gram

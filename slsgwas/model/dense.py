@@ -1,6 +1,7 @@
 """Continuous predictors: standardised columns, and their correlations."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -35,7 +36,6 @@ class DensePredictors(Predictors):
         self.length, self.places = padded(self.n_samples), np.arange(self.n_samples)
         self.means, self.deviations = np.empty((2, self.n_columns))
         self._values = aligned_zeros((self.n_columns, self.length), np.float32)
-        self._addresses = row_addresses(self._values)
         self._no_slack = np.zeros(self.n_columns, np.float32)
 
         def fill(rows: slice) -> None:
@@ -45,6 +45,10 @@ class DensePredictors(Predictors):
             self._values[rows, : self.n_samples] = values
 
         context.map(fill, self.slices())
+
+    @cached_property
+    def _addresses(self) -> Ints:
+        return row_addresses(self._values)
 
     def columns(self, ids: Ints | slice) -> Columns:
         return Columns(self._addresses[ids], None, self.length, self._values)
@@ -106,7 +110,5 @@ class DensePlanes:
         n, sum_a, sum_b = dot(in_a, in_b), dot(a, in_b), dot(in_a, b)
         spread_a, spread_b = n * dot(a * a, in_b) - sum_a**2, n * dot(in_a, b * b) - sum_b**2
         varies = np.minimum(spread_a, spread_b) > 1e-9 * n * n
-        r = (n * dot(a, b) - sum_a * sum_b) / np.sqrt(
-            np.where(varies, spread_a * spread_b, np.inf)
-        )
+        r = (n * dot(a, b) - sum_a * sum_b) / np.sqrt(np.where(varies, spread_a * spread_b, np.inf))
         return r.clip(-1, 1)

@@ -72,22 +72,12 @@ def linked_pairs(
     genotypes: Genotypes | Matrix, ends: Ints, cutoff: float, context: Context
 ) -> list[Edges]:
     """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
-    room, found = context.memory // BYTES_PER_EDGE, [0]
+    room, found, shared = context.memory // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
 
-    def search(tile: Tile) -> Edges:
-        rows, columns = tile
-        others = _planes(genotypes, columns)
-        planes = others if rows.start == columns.start else _planes(genotypes, rows)
-        starts = np.maximum(np.arange(rows.start, rows.stop) + 1 - columns.start, 0)
-        stops = np.minimum(ends[rows], columns.stop) - columns.start
-        left, right, r = planes.linked(others, starts, stops, cutoff)
-        return Edges(left + np.int32(rows.start), right + np.int32(columns.start), r)
-
-    def search_within_room(tile: Tile) -> Edges:
-        edges = search(tile)
-        found[0] += len(edges.left)
-        _check_room(found[0], context, "more than")
-        return edges
+    def count(edges: Edges) -> None:
+        nonlocal found
+        found += len(edges.left)
+        _check_room(found, context, "more than")
 
     tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
     if (ends - np.arange(len(ends))).sum() > room and len(tiles) > 2 * SAMPLED_TILES:
@@ -96,10 +86,20 @@ def linked_pairs(
         for near in (True, False):
             kind = [tile for tile in tiles if (tile.rows.start == tile.columns.start) == near]
             sample = kind[:: len(kind) // SAMPLED_TILES + 1]
-            sizes = context.map(lambda tile: len(search(tile).left), sample)
+            sizes = context.map(lambda tile: len(_search(shared, tile).left), sample)
             estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
         _check_room(int(estimate), context, "about")
-    return context.map(search_within_room, tiles, "Finding LD")
+    return context.over_blocks(_search, shared, tiles, "Finding LD", count)
+
+
+def _search(shared: tuple[Genotypes | Matrix, Ints, float], tile: Tile) -> Edges:
+    (genotypes, ends, cutoff), (rows, columns) = shared, tile
+    others = _planes(genotypes, columns)
+    planes = others if rows.start == columns.start else _planes(genotypes, rows)
+    starts = np.maximum(np.arange(rows.start, rows.stop) + 1 - columns.start, 0)
+    stops = np.minimum(ends[rows], columns.stop) - columns.start
+    left, right, r = planes.linked(others, starts, stops, cutoff)
+    return Edges(left + np.int32(rows.start), right + np.int32(columns.start), r)
 
 
 def _tiles(ends: Ints, side: int) -> list[Tile]:

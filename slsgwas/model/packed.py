@@ -1,7 +1,7 @@
 """Packed genotypes as standardised predictors."""
 
-import threading
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -56,28 +56,25 @@ class PackedPredictors(Predictors):
 
         self._length = padded(self.n_samples)
         self._fields = np.minimum(_transposed(np.arange(self._length), 16), self.n_samples - 1)
-        self._lock = threading.Lock()
-        self._room = context.memory // 4 // (self._length // 4)  # in columns
-        self._forget()
+        self._held, self._room = 0, context.memory // 8 // (self._length // 4)  # in columns
 
-    def _forget(self) -> None:
-        self._copies: list[Bytes] = []
-        self._addresses = np.zeros(self.n_columns, np.uintp)
-        self._held = 0
+    @cached_property
+    def _cache(self) -> tuple[Ints, list[Bytes]]:
+        """Each copied column's address, and the memory that holds the copies."""
+        return np.zeros(self.n_columns, np.uintp), []
 
     def columns(self, ids: Ints) -> Columns:
-        with self._lock:
-            if self._held > self._room:
-                self._forget()
-            addresses, copies = self._addresses, self._copies
+        addresses, copies = self._cache
         # Two threads may copy the same column at once. Either copy will do.
         if len(new := ids[addresses[ids] == 0]):
             rows = self.genotypes.repack(new, self._fields)
-            self.genotypes.release()
-            with self._lock:
-                copies.append(rows)
-                addresses[new] = row_addresses(rows)
-                self._held += len(new)
+            self.release()
+            copies.append(rows)
+            addresses[new] = row_addresses(rows)
+            self._held += len(new)
+            if self._held > self._room:  # columns in use keep their memory alive
+                self._held = 0
+                vars(self).pop("_cache", None)
         return Columns(addresses[ids], self._tables.take(ids, axis=0), self._length, copies)
 
     def scan(self, vectors: Sequence[Floats], context: Context) -> list[Scan]:

@@ -4,6 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -76,21 +77,32 @@ class Path:
         context: Context,
         held_out: Ints | None = None,
     ) -> None:
-        self.problem, self.penalty, self.lambdas = problem, penalty, lambdas.tolist()
+        self.penalty, self.lambdas = penalty, lambdas.tolist()
         self.results: deque[tuple[Fit, Floats]] = deque()
         self.index, self.limit, self.ended = 0, len(lambdas), not len(lambdas)
         self.needs_scan = True
-        self.state = State(baseline.loss, baseline.unpenalised.columns, baseline.theta)
+        self._start: tuple[Floats, Floats | None] | None = baseline.theta, None
+        self.attach(problem, baseline, context)
         self._held_out = np.empty(0, np.intp) if held_out is None else held_out
-        self._checkpoint = context.executor.checkpoint
-        self._curvature = Curvature(baseline, self.state, self._checkpoint)
+        self._curvature = Curvature(baseline, self.state)
         self._baseline_loss = self.state.value
-        self.working = WorkingSet(
-            problem.predictors, None if penalty.shares_twins else problem.priority
-        )
+        self.working = WorkingSet()
         self._recent: deque[Fit] = deque(maxlen=2)
         self._objective: float | None = None  # once solved at this index
         self._sweeps = self._sweeps_since_exact = 0
+
+    def attach(self, problem: Problem, baseline: Baseline, context: Context) -> None:
+        """Give the path what it shares with others. It is pickled without, so call this after."""
+        self.problem, self._baseline = problem, baseline
+        self._checkpoint = context.executor.checkpoint
+        if self._start is not None:
+            self.state = State(baseline.loss, baseline.unpenalised.columns, *self._start)
+            self._start = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        shared = ("problem", "_baseline", "_checkpoint", "state")
+        start = self._start or (self.state.unpenalised(), self.state.linear_predictor())
+        return {k: v for k, v in vars(self).items() if k not in shared} | {"_start": start}
 
     @property
     def runnable(self) -> bool:
@@ -103,6 +115,7 @@ class Path:
     def stop(self) -> None:
         self.ended = True
         self.results.clear()
+        self._curvature.forget()
 
     def step(self, scan: Scan | None) -> None:
         """Go on until the residuals change and so need a new scan."""
@@ -128,7 +141,7 @@ class Path:
         working = self.working
         if self._objective is not None:
             failed = self._sweeps >= MAX_SWEEPS
-            if not failed and working.admit(self._violators(scan), scan.products):
+            if not failed and self._admit(self._violators(scan), scan):
                 return
             self._accept(self._objective, converged=not failed)
             if self.ended:
@@ -142,7 +155,11 @@ class Path:
         share = max(1 - (3 if self.penalty.gamma else 1) * fall, 0.5)
         cutoff = self.state.loss.n_samples * self._terms.threshold * share
         working.keep((working.beta != 0) | (abs(scan.products[working.ids]) > STAYING * cutoff))
-        working.admit(exceeding(scan.products, scan.slack, 0, cutoff), scan.products)
+        self._admit(exceeding(scan.products, scan.slack, 0, cutoff), scan)
+
+    def _admit(self, candidates: Ints, scan: Scan) -> bool:
+        priority = None if self.penalty.shares_twins else self.problem.priority
+        return self.working.admit(candidates, scan.products, self.problem.predictors, priority)
 
     def _violators(self, scan: Scan) -> Ints:
         """Columns outside the working set whose exact pull passes the threshold."""
@@ -172,7 +189,7 @@ class Path:
         before, solver = state.value, None
         while True:
             if solver is None:
-                gram = self._curvature.blocks(ids, columns)
+                gram = self._curvature.blocks(ids, columns, state.covariates, self._checkpoint)
                 solver = Solver(
                     state, gram, links, self.working.beta, terms, TOLERANCE * terms.threshold
                 )
@@ -185,7 +202,7 @@ class Path:
             sweeps, optimal = solver.run(sweeps_per_call)
             self._sweeps += sweeps
             self._sweeps_since_exact += sweeps
-            outworn = self._curvature.outworn(sweeps - optimal, len(ids))
+            outworn = self._curvature.outworn(self._baseline, state, sweeps - optimal, len(ids))
             if optimal or self._sweeps >= MAX_SWEEPS:
                 self._objective = solver.objective()
                 return state.value != before
@@ -219,12 +236,16 @@ class Path:
         self._objective, self._sweeps = None, 0
 
 
-def trace(paths: Sequence[Path], context: Context, after_round: Callable[[], None]) -> None:
-    """Run paths side by side, so that one pass over the predictors serves many of them."""
+def trace(paths: Sequence[Path], context: Context, after_round: Callable[[], bool | None]) -> None:
+    """Run paths side by side, so that one pass over the predictors serves many of them.
+
+    It ends when no path can go on, or when `after_round` returns True.
+    """
     while running := [path for path in paths if path.runnable]:
         for batch in _batches(running):
             _step_all(batch, context)
-        after_round()
+        if after_round():
+            return
 
 
 def _step_all(paths: list[Path], context: Context) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from slsgwas.arrays import Floats, Ints
 from slsgwas.kernels.primitives import Columns, aligned_zeros
 from slsgwas.runtime.context import Context
+from slsgwas.runtime.transient import Transient
 
 Form = Literal["values", "squares", "called"]  # the last is 1, or 0 for a missing value
 
@@ -22,7 +23,7 @@ class Scan(NamedTuple):
     slack: Floats
 
 
-class Predictors(ABC):
+class Predictors(Transient, ABC):
     """Columns with mean 0 and mean square 1 over the training samples, or else all zero."""
 
     n_samples: int
@@ -52,7 +53,7 @@ class Predictors(ABC):
     def peaks(self, rows: slice) -> Floats:
         """A bound on each column's absolute values."""
 
-    def release(self) -> None:  # noqa: B027
+    def release(self) -> None:
         """Give back the memory that streaming has touched."""
 
     def placed(self, vectors: Floats) -> Floats:

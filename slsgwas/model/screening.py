@@ -15,6 +15,7 @@ from slsgwas.model.predictors import Predictors
 from slsgwas.runtime.context import Context
 
 MEDIAN_CHI_SQUARE = 0.454936423119572
+Vectors = tuple[Floats, Floats, Floats | None, Floats]  # the arguments of `Regressions`
 
 
 @dataclass(frozen=True)
@@ -58,20 +59,12 @@ def single_marker_tests(
     results = np.full((predictors.n_columns, 5), np.nan)
     results[:, [0, 3]] = 0
     on_x = (cohort.study.variants["KIND"] == "X").to_numpy()
-    tasks: list[tuple[slice, tuple[Floats, Floats, Floats | None, Floats]]] = []
     for wanted in np.unique(on_x):
-        start = _with_sex(cohort, baseline) if wanted else baseline
-        if start is not None:
-            vectors = _vectors(start, predictors)
-            tasks += [(rows, vectors) for rows in _runs(on_x == wanted, predictors.slices())]
-
-    def test(task: tuple[slice, tuple[Floats, Floats, Floats | None, Floats]]) -> None:
-        rows, vectors = task
-        values, called = predictors.streamed(rows), predictors.streamed(rows, "called")
-        Regressions(*vectors).fit(values, called, predictors.peaks(rows), results[rows])
-        predictors.release()
-
-    context.map(test, tasks, "Screening")
+        if start := _with_sex(cohort, baseline) if wanted else baseline:
+            runs = _runs(on_x == wanted, predictors.slices())
+            shared = predictors, _vectors(start, predictors)
+            found = context.over_blocks(_test, shared, runs, "Screening")
+            results[on_x == wanted] = np.concatenate(found)
     n, beta, se, firth, freedom = results.T
     if cohort.outcome.binary:
         p = normal_p(beta / se)
@@ -81,6 +74,15 @@ def single_marker_tests(
         p = np.maximum(2 * stdtr(freedom, -abs(beta / se)), 5e-324)
     unit = cohort.outcome.scale / np.where(np.isnan(beta), 1, predictors.deviations)
     return Associations(n.astype(np.int64), beta * unit, se * unit, p, firth > 0)
+
+
+def _test(shared: tuple[Predictors, Vectors], rows: slice) -> Floats:
+    predictors, vectors = shared
+    results = np.empty((rows.stop - rows.start, 5))
+    values, called = predictors.streamed(rows), predictors.streamed(rows, "called")
+    Regressions(*vectors).fit(values, called, predictors.peaks(rows), results)
+    predictors.release()
+    return results
 
 
 def _runs(wanted: Bools, slices: list[slice]) -> list[slice]:
@@ -101,10 +103,7 @@ def _with_sex(cohort: Cohort, baseline: Baseline) -> Baseline | None:
     return Baseline(cohort.outcome, unpenalised, training)
 
 
-def _vectors(
-    baseline: Baseline, predictors: Predictors
-) -> tuple[Floats, Floats, Floats | None, Floats]:
-    """The arguments of `Regressions`."""
+def _vectors(baseline: Baseline, predictors: Predictors) -> Vectors:
     outcome = baseline.outcome
     response = (2 * outcome.y - 1) * baseline.training if outcome.binary else baseline.residuals
     response, eta, training = predictors.placed(

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 from slsgwas.errors import UsageError
-from slsgwas.model.course import Course, Fold, Point
+from slsgwas.model.course import Course, Fold, Point, run_courses
 from slsgwas.model.measures import Scorer
 from slsgwas.model.outcomes import Outcome
-from slsgwas.model.path import largest_pull, trace
+from slsgwas.model.path import largest_pull
 from slsgwas.model.penalties import Penalty
 from slsgwas.runtime.context import Context
 from slsgwas.settings.models import Tuning
@@ -62,32 +62,31 @@ def tune(
 ) -> dict[str, Tuned]:
     """`marginal_signal` says whether some term passes Bonferroni on its own."""
     penalties = penalties_of(settings, final.baseline.outcome)
-    threshold = max(largest_pull(final.problem.predictors, final.baseline, context), SMALLEST_START)
-    scored = {p for name, each in penalties.items() if needs_folds(settings, name) for p in each}
-    courses = {
-        penalty: Course(
-            penalty,
-            settings.grid,
-            threshold,
-            final,
-            folds if penalty in scored else [],
-            scorer if penalty in scored else None,
-            settings.measure,
-            context,
-        )
-        for penalty in dict.fromkeys(p for each in penalties.values() for p in each)
-    }
-    with context.progress("Fitting", len(courses)) as advance:
-        shown = 0.0
-
-        def update() -> None:
-            nonlocal shown
-            context.map(Course.update, list(courses.values()))
-            done = sum(course.share_done for course in courses.values())
-            advance(done - shown)
-            shown = done
-
-        trace([path for course in courses.values() for path in course.paths], context, update)
+    slot, courses = context.checkpoints.take()
+    if courses is None:
+        top = max(largest_pull(final.problem.predictors, final.baseline, context), SMALLEST_START)
+        scored = {
+            p for name, each in penalties.items() if needs_folds(settings, name) for p in each
+        }
+        courses = {
+            penalty: Course(
+                penalty,
+                settings.grid,
+                top,
+                final,
+                folds if penalty in scored else [],
+                scorer if penalty in scored else None,
+                settings.measure,
+                context,
+            )
+            for penalty in dict.fromkeys(p for each in penalties.values() for p in each)
+        }
+    run_courses(
+        list(courses.values()),
+        [final, *folds],
+        context,
+        after_round=lambda: context.checkpoints.offer(slot, courses),
+    )
     return {
         name: _choose([courses[p] for p in each], name, settings, marginal_signal)
         for name, each in penalties.items()

@@ -20,13 +20,9 @@ def among(values: Ints, members: Ints) -> Bools:
 
 
 class WorkingSet:
-    """Sorted column `ids` and their coefficients `beta`.
+    """Sorted column `ids` and their coefficients `beta`."""
 
-    With a `priority`, only the lowest of any identical or opposite columns gets in.
-    """
-
-    def __init__(self, predictors: Predictors, priority: Ints | None) -> None:
-        self._predictors, self._priority = predictors, priority
+    def __init__(self) -> None:
         self.ids: Ints = np.empty(0, np.int64)
         self.beta: Floats = np.empty(0)
         self._marks: Ints = np.empty(0, np.uint64)
@@ -38,13 +34,18 @@ class WorkingSet:
             self._marks[staying],
         )
 
-    def admit(self, candidates: Ints, pulls: Floats) -> bool:
-        """Take in the candidates with the largest pulls. True if any was new."""
+    def admit(
+        self, candidates: Ints, pulls: Floats, predictors: Predictors, priority: Ints | None
+    ) -> bool:
+        """Take in the candidates with the largest pulls. True if any was new.
+
+        With a `priority`, only the lowest of any identical or opposite columns gets in.
+        """
         new = candidates[~among(candidates, self.ids)]
         marks: Ints = np.zeros(len(new), np.uint64)
-        if self._priority is not None and len(new):
-            new = new[self._priority[new].argsort()]
-            marks, first = np.unique(self._fingerprints(new), return_index=True)
+        if priority is not None and len(new):
+            new = new[priority[new].argsort()]
+            marks, first = np.unique(_fingerprints(predictors, new), return_index=True)
             fresh = ~among(marks, np.sort(self._marks))
             new, marks = new[first[fresh]], marks[fresh]
         if not len(new):
@@ -59,12 +60,12 @@ class WorkingSet:
         self.ids = ids[order]
         return True
 
-    def _fingerprints(self, ids: Ints) -> Ints:
-        """Bits of three random projections: equal for identical or opposite columns only."""
-        products = self._predictors.columns(ids).products(_probes(self._predictors.n_samples))
-        bits = abs(products).view(np.uint64)
-        marks: Ints = bits[0] ^ bits[1] >> np.uint64(29) ^ bits[2] >> np.uint64(14)
-        return marks
+
+def _fingerprints(predictors: Predictors, ids: Ints) -> Ints:
+    """Bits of three random projections: equal for identical or opposite columns only."""
+    bits = abs(predictors.columns(ids).products(_probes(predictors.n_samples))).view(np.uint64)
+    marks: Ints = bits[0] ^ bits[1] >> np.uint64(29) ^ bits[2] >> np.uint64(14)
+    return marks
 
 
 @lru_cache(maxsize=1)

@@ -7,15 +7,30 @@ from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Shared = TypeVar("Shared")
 
 
 class Executor(Protocol):
     """Runs independent tasks. No result may depend on how many run at once."""
 
-    workers: int
+    workers: int  # threads in this process
+    slots: int  # tasks that other processes can run at once; 0 without a cluster
+
+    def spread(
+        self,
+        task: Callable[[Shared, Item, "Executor"], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        done: Callable[[int, Result], None],
+    ) -> None:
+        """Run tasks wherever there is room, and call `done` with each one's index and result.
+
+        The task, its arguments and its result can be pickled. It gets the executor of the
+        process that runs it.
+        """
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        """The task's result for each item, in the items' order."""
+        """The task's result for each item, in the items' order, computed in this process."""
 
     def checkpoint(self) -> None:
         """Called often by long tasks. Raises once the run has failed or been interrupted."""
@@ -23,6 +38,8 @@ class Executor(Protocol):
 
 class Threads:
     """Runs tasks that release the GIL on the calling thread and a pool. A failure is final."""
+
+    slots = 0
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
@@ -41,6 +58,15 @@ class Threads:
         except BaseException as error:
             self._failure = self._failure or error
             raise
+
+    def spread(
+        self,
+        task: Callable[[Shared, Item, Executor], Result],
+        shared: Shared,
+        items: Sequence[Item],
+        done: Callable[[int, Result], None],
+    ) -> None:
+        self.map(lambda index: done(index, task(shared, items[index], self)), range(len(items)))
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         waiting = iter(range(len(items)))

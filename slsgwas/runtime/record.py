@@ -9,6 +9,7 @@ import resource
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from typing import Any
 from slsgwas import __version__
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
+from slsgwas.settings.running import Run
 
 FORMAT_VERSION = 1
 MAX_PREVIOUS = 100
@@ -42,6 +44,17 @@ def begin(
         "settings": dict(settings),
         "inputs": [identify(file) for file in dict.fromkeys(files)],
     }
+
+
+def identity_of_work(record: Mapping[str, Any]) -> str | None:
+    """A digest of all that decides a run's results. None if an input is a pipe."""
+    if not all("bytes" in file for file in record["inputs"]):
+        return None
+    budgets = {field.name for field in fields(Run)}
+    settings = {name: value for name, value in record["settings"].items() if name not in budgets}
+    changed = [file["path"].stat().st_mtime_ns for file in record["inputs"]]
+    decisive = [record[key] for key in ("version", "command", "kernel", "seed", "inputs")]
+    return hashlib.sha256(repr([decisive, settings, changed]).encode()).hexdigest()[:32]
 
 
 def measurements(context: Context) -> dict[str, Any]:

@@ -1,0 +1,76 @@
+"""Finished work kept on disk, so that running a killed command again goes on from there."""
+
+import os
+import pickle
+import shutil
+import threading
+import time
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+SECONDS_BETWEEN_SAVES = 2.0
+WORK_PER_SAVE = 50  # saving takes at most about this small a part of the run
+
+
+class Checkpoints:
+    """Numbered slots in a private folder. Only a run with the same `key` reads them back.
+
+    A run takes its slots in a fixed order. Without a folder, nothing is kept.
+    """
+
+    def __init__(self, folder: Path | None = None, key: str = "") -> None:
+        self._folder, self._key = folder, key
+        self._slots = count()
+        self._unsaved: dict[int, Any] = {}
+        self._lock = threading.Lock()
+        self._due = time.monotonic() + SECONDS_BETWEEN_SAVES
+        self.resumed = False
+
+    def _is_private(self) -> bool:
+        """Reading a pickle runs code, so nobody else may have been able to write it."""
+        if self._folder is None or not os.path.lexists(self._folder):
+            return False
+        status = self._folder.lstat()
+        return status.st_uid == os.getuid() and not status.st_mode & 0o077
+
+    def take(self) -> tuple[int, Any]:
+        """The next slot, and what an earlier run left in it, or None."""
+        slot = next(self._slots)
+        if self._folder and self._is_private():
+            # A damaged file only means that its work is done again.
+            with suppress(Exception), (self._folder / f"{self._key}.{slot}").open("rb") as file:
+                value = pickle.load(file)
+                self.resumed = True
+                return slot, value
+        return slot, None
+
+    def offer(self, slot: int, value: Any) -> None:
+        """Save the slot's value, now or with a later offer. It may change only between offers."""
+        if self._folder is None:
+            return
+        with self._lock:
+            self._unsaved[slot] = value
+            if (start := time.monotonic()) >= self._due:
+                with suppress(OSError):  # a full disk costs the checkpoint, not the run
+                    self._save(self._folder)
+                now = time.monotonic()
+                self._due = now + max(SECONDS_BETWEEN_SAVES, WORK_PER_SAVE * (now - start))
+
+    def _save(self, folder: Path) -> None:
+        folder.mkdir(0o700, exist_ok=True)
+        if not self._is_private():
+            return
+        for stale in folder.iterdir():
+            if stale.stem != self._key:
+                stale.unlink()
+        while self._unsaved:
+            slot, value = self._unsaved.popitem()
+            with (partial := folder / "partial").open("wb") as file:
+                pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+            partial.replace(folder / f"{self._key}.{slot}")
+
+    def clear(self) -> None:
+        if self._folder and self._is_private():
+            shutil.rmtree(self._folder, ignore_errors=True)
