@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from slsgwas.errors import UsageError
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 
 
 @pytest.mark.parametrize(

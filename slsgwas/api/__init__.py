@@ -7,7 +7,8 @@ from slsgwas.api.screen import ScreenResult, screen
 from slsgwas.errors import InputError, SlsgwasError, UsageError
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network, Screening, Tuning
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 
 __all__ = [
     "Filters",

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from slsgwas.arrays import Ints
+from slsgwas.arrays import Bools, Ints
 from slsgwas.data.lists import read_sample_list
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.errors import InputError
@@ -30,12 +30,9 @@ def arrange(
     groups: Ints = np.arange(study.samples.height)
     training = None
     if fold_groups is not None:
-        rule = fold_groups.lower()
-        column = None if rule in ("auto", "fid", "none") else sample_column(study, fold_groups)
-        groups = sample_groups(study.samples, rule, column, context)
+        groups = families(study, fold_groups, context)
     if validation is not None:
-        listed = read_sample_list(Path(validation), study.fileset.fam, context, id_column)
-        training = ~listed[study.samples["ROW"].to_numpy()]
+        training = ~validation_samples(study, validation, context, id_column)
         if training.all() or not training.any():
             raise InputError(
                 f"{validation} lists {'none' if training.all() else 'all'} of the analysed "
@@ -48,3 +45,17 @@ def arrange(
         if split := len(np.intersect1d(groups[training], groups[~training])):
             context.note(f"{split:,} families or groups have members on both sides of that split.")
     return Cohort(study, groups, context, training)
+
+
+def families(study: LoadedStudy, fold_groups: str, context: Context) -> Ints:
+    """The groups that --fold-groups keeps together."""
+    rule = fold_groups.lower()
+    column = None if rule in ("auto", "fid", "none") else sample_column(study, fold_groups)
+    return sample_groups(study.samples, rule, column, context)
+
+
+def validation_samples(
+    study: LoadedStudy, validation: File, context: Context, id_column: str | None
+) -> Bools:
+    listed = read_sample_list(Path(validation), study.fileset.fam, context, id_column)
+    return listed.take(study.samples["ROW"].to_numpy())

@@ -1,20 +1,27 @@
 """The `fit` command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import polars as pl
 
 from slsgwas.api.cohort import arrange
+from slsgwas.api.holdout import set_aside
 from slsgwas.api.session import open_session
+from slsgwas.data.loaded import LoadedStudy
 from slsgwas.model import saved
-from slsgwas.model.saved import SavedModel
+from slsgwas.model.findings import Finding
+from slsgwas.model.matching import landmarks
+from slsgwas.model.saved import Panel, SavedModel
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network, Screening, Tuning
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.saved import Holdout
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.fit import fit_cohort
+from slsgwas.steps.holdout import SUFFIXES, HoldoutResult, assess
 from slsgwas.steps.network import NetworkBuilder
-from slsgwas.steps.summary import shared_table, side_by_side
+from slsgwas.steps.summary import holdout_lines, shared_table, side_by_side
 
 TABLES = ["selected.tsv", "loci.tsv", "selected-edges.tsv", "tuning.tsv"]
 
@@ -32,6 +39,7 @@ class FitResult:
     models: list[SavedModel]
     summary: dict[str, dict[str, Any]]
     counts: dict[str, int]
+    holdout: HoldoutResult | None = None
 
 
 def fit(
@@ -42,6 +50,7 @@ def fit(
     run: Run = Run(),
     *,
     screening: Screening = Screening(),
+    holdout: Holdout = Holdout(),
     observer: Observer | None = None,
 ) -> FitResult:
     """Apply QC, build the network, and select SNPs jointly under each penalty."""
@@ -49,15 +58,25 @@ def fit(
         "fit",
         run,
         observer,
-        settings=[inputs, filters, network, tuning, screening],
+        settings=[inputs, filters, network, tuning, screening, holdout],
         reads=[*inputs.files, network.network, tuning.validation],
-        writes=[*TABLES, "shared.tsv", "fitted.snplist", "model.json"],
+        writes=[*TABLES, "shared.tsv", "fitted.snplist", "model.json", *SUFFIXES.values()],
     ) as session:
         context, outputs = session.context, session.outputs
-        study = session.load_and_filter(inputs, filters, need_trait=True).study
+        study, held = session.load(inputs, need_trait=True), None
+        if holdout.holdout:
+            study, held = set_aside(study, holdout.holdout, inputs, filters, tuning, context)
+        study = session.filter(study, inputs, filters, need_trait=True).study
         cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
         networks = NetworkBuilder(cohort.training_study(), network, context)
         findings = fit_cohort(cohort, tuning, screening, networks.logged, context)
+        models, tested = _portable(findings, study, inputs), None
+        summaries = {each.name: each.summary() for each in findings}
+        if held:
+            with context.stage("holdout"):
+                tested = assess(models, cohort, held, context)
+            for name, summary in summaries.items():
+                summary["holdout"] = tested.summary[name]
         with context.stage("write"):
             selected, loci = zip(
                 *(each.selected_and_loci(network.window_kb, context) for each in findings),
@@ -69,10 +88,11 @@ def fit(
                 edges=pl.concat(each.edges(networks.among) for each in findings),
                 tuning=pl.concat(each.tuning() for each in findings),
                 shared=shared_table(selected, [each.name for each in findings]),
-                fitted=findings[-1].study.variants.sort("ROW")["ID"],
-                models=[each.saved() for each in findings],
-                summary={each.penalty: each.summary() for each in findings},
+                fitted=findings[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
+                models=models,
+                summary={each.penalty: summaries[each.name] for each in findings},
                 counts=context.counts,
+                holdout=tested,
             )
             tables = [result.selected, result.loci, result.edges, result.tuning]
             for suffix, table in zip(TABLES, tables, strict=True):
@@ -81,8 +101,34 @@ def fit(
                 outputs.table("shared.tsv", result.shared)
             outputs.table("fitted.snplist", result.fitted.to_frame(), header=False)
             outputs.text("model.json", saved.text(result.models))
+            for name, suffix in SUFFIXES.items():
+                if tested and getattr(tested, name) is not None:
+                    outputs.table(suffix, getattr(tested, name))
         session.record["models"] = result.summary
-        session.record["all_models"] = {each.name: each.summary() for each in findings}
+        session.record["all_models"] = summaries
         for line in side_by_side(findings, loci):
             context.note(line)
+        for line in holdout_lines(tested.summary, tested.accuracy["N"][0]) if tested else []:
+            context.note(line)
     return result
+
+
+def _portable(findings: list[Finding], study: LoadedStudy, inputs: Inputs) -> list[SavedModel]:
+    """The saved models, with what it takes to apply them to another cohort."""
+    marks = landmarks(study.variants)
+    components = None if study.loadings is None else Panel.of(study.loadings)
+    models = []
+    for finding in findings:
+        model, ids = finding.saved(), finding.tuned.chosen.fit.ids
+        spreads = zip(model.variants, finding.problem.predictors.deviations[ids], strict=True)
+        models.append(
+            replace(
+                model,
+                variants=[replace(variant, sd=float(sd)) for variant, sd in spreads],
+                predictors="genotypes" if inputs.matrix is None else "matrix",
+                sex_from_fam=inputs.sex,
+                landmarks=marks,
+                components=components,
+            )
+        )
+    return models

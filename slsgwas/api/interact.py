@@ -16,8 +16,9 @@ from slsgwas.model.interaction_terms import Modifier
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.interact import Interaction
 from slsgwas.settings.models import Tuning
+from slsgwas.settings.running import Run
 from slsgwas.settings.saved import ModelChoice
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.interact import Interactions, check_size, fit_interactions
 
 TABLES = ["interactions.tsv", "interactions-tuning.tsv", "odds.tsv"]
@@ -60,8 +61,8 @@ def interact(
     ) as session:
         context = session.context
         chosen = saved.read(model.model).pick(model.penalty, model.screen_top)
-        study, covariate = model_study(session, inputs, filters, chosen, interaction)
-        cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        loaded, covariate = model_study(session, inputs, filters, chosen, interaction)
+        cohort = arrange(loaded, tuning.fold_groups, context, tuning.validation, inputs.id_column)
         study, modifier = cohort.study, Modifier.of(cohort.study.covariates[covariate])
         found = Interactions.none("the model has no SNPs")
         odds = pl.DataFrame(schema=odds_schema(cohort.outcome.binary))

@@ -1,5 +1,6 @@
 """The study that `interact` analyses: a saved model's SNPs and covariates, and --with."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -107,8 +108,9 @@ def _check_covariates(
     if settings.other_covariates:
         context.note(f"{problem} (--other-covariates).")
         return
-    components = [pc for pc in model.components.values if pc != "MEAN"] if model.components else []
-    flags = dict.fromkeys(components, f"--pcs {len(components)}")
+    components = [each.name for each in model.covariates if re.fullmatch(r"PC\d+", each.name)]
+    table = "" if model.components else " (or the table that holds the components)"
+    flags = dict.fromkeys(components, f"--pcs {len(components)}{table}")
     flags |= {"SEX": "--sex"} if model.sex_from_fam else {}
     needed = dict.fromkeys(flags.get(name, "the fit's --covar and --covar-name") for name in absent)
     raise InputError(

@@ -11,7 +11,8 @@ from slsgwas.errors import UsageError
 from slsgwas.model.ld import genomic_order
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.network import edge_tables, find_edges, report
 
 

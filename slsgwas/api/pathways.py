@@ -19,7 +19,8 @@ from slsgwas.model.tuning import needs_folds
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.genes import Pathways
 from slsgwas.settings.models import Network, Screening, Tuning
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.fit import fit_cohort
 from slsgwas.steps.network import NetworkBuilder
 from slsgwas.steps.pathways import EVIDENCE, evidence, ranked

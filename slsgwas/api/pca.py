@@ -9,7 +9,8 @@ from slsgwas.errors import UsageError
 from slsgwas.model.components import principal_components, prune
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.ancestry import DEFAULT_PCS, Pruning
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.qc import autosomes
 
 

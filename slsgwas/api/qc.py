@@ -10,7 +10,8 @@ from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.plink import write_fileset
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.ancestry import DEFAULT_PCS, SampleChecks
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.qc import QualityControl
 from slsgwas.steps.sample_qc import check_sex, find_outliers
 

@@ -7,7 +7,8 @@ import polars as pl
 from slsgwas.api.cohort import arrange
 from slsgwas.api.session import open_session
 from slsgwas.runtime.context import Observer
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.screen import screen_cohort
 
 

@@ -16,11 +16,13 @@ from slsgwas.errors import InputError
 from slsgwas.kernels.primitives import variant
 from slsgwas.model.components import component_names, principal_components, prune
 from slsgwas.runtime import budget, record
+from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.executor import Threads
 from slsgwas.settings.ancestry import Pruning
 from slsgwas.settings.checks import File
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.load import check_trait, load
 from slsgwas.steps.qc import QualityControl, quality_control
 
@@ -106,6 +108,10 @@ def open_session(
     for group in [*settings, run]:
         values |= group if isinstance(group, Mapping) else asdict(group)
     session = Session(context, outputs, record.begin(command, values, files, variant(), context))
+    if run.out is not None and (key := record.identity_of_work(session.record)):
+        prefix = Path(run.out)
+        folder = prefix.with_name(f".{prefix.name}.{command}.checkpoint")
+        context.checkpoints = Checkpoints(folder, key)
     context.note(
         f"slsgwas {__version__} {command}: threads {context.executor.workers}, "
         f"memory {context.memory // budget.MB:,} MB, {variant()} kernels, seed {run.seed}."
@@ -113,8 +119,11 @@ def open_session(
     try:
         with threadpool_limits(1, "blas"), context.stage("total"):
             yield session
+        if context.checkpoints.resumed:
+            context.note("Went on from the checkpoint of an earlier run that did not finish.")
         if outputs.paths:
             _publish(session)
+        context.checkpoints.clear()
     finally:
         outputs.discard()
 

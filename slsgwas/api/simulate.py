@@ -14,8 +14,9 @@ from slsgwas.data.study import Study
 from slsgwas.errors import UsageError
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network
+from slsgwas.settings.running import Run
 from slsgwas.settings.simulation import Design, Draw, Planting
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.simulate import TRAIT, draw_design, plant
 
 VALUES_PER_WRITE = 2**24

@@ -21,8 +21,9 @@ from slsgwas.model.stability import Bound, Race, check_halves, half_sample, run_
 from slsgwas.model.tuning import penalties_of
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.models import Network, Screening
+from slsgwas.settings.running import Run
 from slsgwas.settings.stability import Stability
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.network import NetworkBuilder, _refuse_unplaced
 from slsgwas.steps.stability import blind_loci, locus_table, snp_table
 

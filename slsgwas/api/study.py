@@ -18,6 +18,7 @@ from slsgwas.model.cohort import Cohort
 from slsgwas.model.folds import canonical_order
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.models import Network, Screening, Tuning
+from slsgwas.settings.running import Run
 from slsgwas.settings.simulation import (
     PAPER_NETWORK,
     PAPER_TUNING,
@@ -26,7 +27,7 @@ from slsgwas.settings.simulation import (
     Planting,
     Repeats,
 )
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.fit import fit_cohort
 from slsgwas.steps.load import check_trait
 from slsgwas.steps.network import NetworkBuilder

@@ -14,7 +14,7 @@ from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.checks import File
 from slsgwas.settings.genes import Subnetwork
 from slsgwas.settings.models import PENALTIES
-from slsgwas.settings.study import Run
+from slsgwas.settings.running import Run
 from slsgwas.steps.subnetwork import SelectedNetwork, Target, selected_genes
 from slsgwas.steps.summary import aligned, shared_table
 

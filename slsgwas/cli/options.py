@@ -10,7 +10,8 @@ import click
 from slsgwas.cli.console import Console
 from slsgwas.runtime import budget
 from slsgwas.settings.checks import flag
-from slsgwas.settings.study import GENE_FORMATS, HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import GENE_FORMATS, HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs
 
 Settings = TypeVar("Settings")
 

@@ -1,16 +1,18 @@
 """SNPs' main effects among the unpenalised terms, finite whatever their LD or separation."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from slsgwas.arrays import Bools, Floats
-from slsgwas.model.baseline import Baseline, Unpenalised
+from slsgwas.model.baseline import Baseline, Unpenalised, inverse_root
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.outcomes import Outcome
 from slsgwas.runtime.context import Context
 
 REDUNDANT = 1e-4  # of a SNP's standard deviation
+WELL_CONDITIONED = 1e-3  # the least ratio of two pivots that needs no damping
 # In log odds per standard deviation of a SNP:
 PRIOR_SCALE = 1.5
 LARGEST_ERROR = 10  # a main effect with a larger standard error has no usable estimate
@@ -32,6 +34,28 @@ def estimable_directions(cohort: Cohort, snps: Floats) -> Floats:
     variances, directions = np.linalg.eigh(rows @ rows.T / training.sum())
     estimable: Floats = directions[:, variances > REDUNDANT**2]
     return estimable
+
+
+class WideBaseline(Baseline):
+    """A baseline with hundreds of terms, whose whitening would otherwise take most of the time."""
+
+    _latest: tuple[Floats, Floats] | None = None  # every α's path starts from the same weights
+
+    def whitening(self, weights: Floats) -> Floats:
+        latest = self._latest
+        if latest is None or not np.array_equal(latest[0], weights):
+            self._latest = latest = weights, self._whitening(weights)
+        return latest[1]
+
+    def _whitening(self, weights: Floats) -> Floats:
+        rows = self.unpenalised.basis * np.sqrt(weights)
+        information = rows @ rows.T
+        if len(self.span) == len(rows):
+            with suppress(np.linalg.LinAlgError):
+                triangle = np.linalg.cholesky(information)
+                if triangle.diagonal().min() > WELL_CONDITIONED * triangle.diagonal().max():
+                    return np.linalg.inv(triangle)
+        return inverse_root(self.span @ information @ self.span.T) @ self.span
 
 
 class WithMainEffects(Cohort):
@@ -62,7 +86,7 @@ class WithMainEffects(Cohort):
 
     def baseline(self, training: Bools | None = None) -> Baseline:
         training = self.padded(self.training if training is None else training, True)
-        baseline = Baseline(self._outcome, self.unpenalised, training)
+        baseline = WideBaseline(self._outcome, self.unpenalised, training)
         if self.outcome.binary and not self.prior:
             spread = self.main_effects(baseline.whitening(baseline.weights).T)
             if np.linalg.norm(spread, axis=1).max() > LARGEST_ERROR:

@@ -26,6 +26,8 @@ STATUSES = {
     "ambiguous": "left out as ambiguous",
 }
 USED = list(STATUSES)[:4]
+# AT/A and A/AT at one position may be an insertion and a deletion, and not one variant swapped.
+_DOUBTFUL_INDEL = pl.col("indel") & pl.col("way").eq_missing(1) & (pl.col("key") > 0)
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Frame:
 
     strand: str  # "same", "other" or "unknown": the strand taken for A/T and C/G
     same_order: bool  # whether a variant with two equal allele codes is taken as it stands
+    swapped_indels: bool  # whether an indel that its ID does not identify may be swapped
     same_build: bool  # whether positions identify variants
     reason: str
 
@@ -42,7 +45,7 @@ class Frame:
 class Matches:
     """One row per saved variant, in the saved order."""
 
-    # ROW (null where unused), FLIP, STATUS, BY ("id" or "position"), and AMBIGUOUS.
+    # ROW (null where unused), FLIP, STATUS, BY ("id" or "position"), and PALINDROME (A/T or C/G).
     table: pl.DataFrame
     frame: Frame
 
@@ -71,6 +74,8 @@ def match_model(model: SavedModel, variants: pl.DataFrame, ambiguous: str = "aut
 
     If `variants` has FILE_ID, the .bim's own IDs count too.
     """
+    if model.predictors == "matrix":  # its columns have no alleles
+        ambiguous = "keep"
     saved = witnesses = model.table().select(*SITE)
     if model.landmarks:
         witnesses = pl.concat([saved, model.landmarks.table().select(*SITE)])
@@ -87,6 +92,7 @@ def match_variants(saved: pl.DataFrame, variants: pl.DataFrame, frame: Frame) ->
     unknown = (palindrome & (frame.strand == "unknown")) | (
         pl.col("equal") & (not frame.same_order)
     )
+    unknown |= _DOUBTFUL_INDEL & (not frame.swapped_indels)
     status = (
         pl.when(pl.col("row").is_null())
         .then(pl.lit("absent"))
@@ -104,7 +110,7 @@ def match_variants(saved: pl.DataFrame, variants: pl.DataFrame, frame: Frame) ->
         ROW=pl.when(used).then("row"),
         FLIP=used & (way % 2 == 1),
         BY=pl.when(used).then(pl.when("by_id").then(pl.lit("id")).otherwise(pl.lit("position"))),
-        AMBIGUOUS=(palindrome | pl.col("equal")).fill_null(False),
+        PALINDROME=palindrome.fill_null(False),
     )
     return Matches(table, frame)
 
@@ -170,16 +176,16 @@ def _candidates(saved: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
         palindrome=c1.eq_missing(a2),
         equal=a1 == a2,
         snp=snp,
+        indel=a1.str.len_bytes() != a2.str.len_bytes(),
     )
 
 
 def _best(pairs: pl.DataFrame, same_build: bool) -> pl.DataFrame:
     """Each saved variant's best candidate: by ID, then by closest alleles, then the first."""
     pairs = pairs if same_build else pairs.filter("by_id")
-    # AT/A and A/AT at one position may be an insertion and a deletion: if the row is one saved
-    # variant as it stands, it is not also another one swapped.
+    # A row that is one saved indel as it stands is not also another one swapped.
     claimed = pl.col("row").is_in(pairs.filter(fit=0)["row"].implode())
-    pairs = pairs.filter(pl.col("snp") | pl.col("way").ne_missing(1) | ~claimed)
+    pairs = pairs.filter(~(_DOUBTFUL_INDEL & claimed))
     order = [pl.col("fit").is_null(), "key", "fit", "moved", "row"]
     return pairs.sort(order).unique("saved", keep="first")
 
@@ -188,8 +194,8 @@ def _frame(pairs: pl.DataFrame, ambiguous: str) -> Frame:
     named = pairs.filter("by_id", "placed", pl.col("fit").is_not_null()).unique("saved")
     same_build = 2 * named["moved"].sum() <= named.height
     if ambiguous != "auto":
-        keep = ambiguous == "keep"
-        return Frame("same" if keep else "unknown", keep, same_build, f"--ambiguous {ambiguous}")
+        keep, reason = ambiguous == "keep", f"--ambiguous {ambiguous}"
+        return Frame("same" if keep else "unknown", keep, keep, same_build, reason)
     agreeing = _best(pairs, same_build).drop_nulls("way")
     clear = agreeing.filter("snp", ~pl.col("palindrome"), ~pl.col("equal"))
     other = int((clear["way"] >= 2).sum())
@@ -197,4 +203,5 @@ def _frame(pairs: pl.DataFrame, ambiguous: str) -> Frame:
     if other == clear.height >= FEWEST_FOR_OTHER_STRAND:
         strand = "other"
     reason = f"{other:,} of {clear.height:,} other SNPs are on the other strand"
-    return Frame(strand, not (agreeing["way"] % 2).sum(), same_build, reason)
+    reordered = bool((agreeing.filter(~_DOUBTFUL_INDEL)["way"] % 2).sum())
+    return Frame(strand, not reordered, reordered, same_build, reason)

@@ -30,6 +30,7 @@ class SavedVariant:
     a2: str
     mean: float  # copies of A1 in training, which a missing call takes
     beta: float  # per copy of A1
+    sd: float = 1.0  # of the copies in training
 
 
 @dataclass(frozen=True)
@@ -133,9 +134,10 @@ class SavedModel:
         return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
 
     def table(self) -> pl.DataFrame:
-        """The variants as ID CHROM POS A1 A2 MEAN BETA."""
+        """The variants as ID CHROM POS A1 A2 MEAN BETA SD."""
         rows = [tuple(vars(variant).values()) for variant in self.variants]
-        return pl.DataFrame(rows, {**SITE, "MEAN": pl.Float64, "BETA": pl.Float64}, orient="row")
+        numbers = dict.fromkeys(["MEAN", "BETA", "SD"], pl.Float64)
+        return pl.DataFrame(rows, {**SITE, **numbers}, orient="row")
 
 
 @dataclass(frozen=True)

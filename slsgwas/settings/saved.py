@@ -28,7 +28,7 @@ class Scoring:
     """How a saved model meets a new cohort."""
 
     ambiguous: Literal["auto", "keep", "drop"] = "auto"
-    max_lost: float = 0.2  # share of the model's weight
+    max_lost: float = 0.25  # share of the model's weight
     prevalence: float | None = None
 
     def __post_init__(self) -> None:

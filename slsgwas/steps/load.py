@@ -10,10 +10,10 @@ from slsgwas.arrays import Bools
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.covariates import covariates_from_table
+from slsgwas.data.fileset import Fileset
 from slsgwas.data.gene_sets import load_genes
 from slsgwas.data.lists import read_id_list, read_sample_list
 from slsgwas.data.loaded import LoadedStudy
-from slsgwas.data.fileset import Fileset
 from slsgwas.data.matrix_file import read_matrix
 from slsgwas.data.pgen import read_pgen_filesets
 from slsgwas.data.plink import read_filesets
@@ -89,7 +89,9 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
     }
     if inputs.matrix is not None:  # one table may hold the trait and covariates too
         taken = [name.upper() for name in [*covariates.columns, *([trait.name] if trait else [])]]
-        unusable["trait_or_covariate"] = study.variants["ID"].str.to_uppercase().is_in(taken).to_numpy()
+        unusable["trait_or_covariate"] = (
+            study.variants["ID"].str.to_uppercase().is_in(taken).to_numpy()
+        )
     study = study.without("variants", unusable, context)
     _describe(study, context)
     if need_trait:

@@ -17,7 +17,7 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
     yield ""
     yield from aligned(rows)
     if baseline:
-        yield "Deviance, its gain over covariates alone, and accuracy are for held-out samples."
+        yield "Deviance, its gain over covariates alone, and accuracy are those seen in tuning."
     for finding in findings:
         name, tuned = finding.name, finding.tuned
         if tuned.why_empty:
@@ -40,6 +40,26 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
                 for row in loci[0].head(LOCI_SHOWN).iter_rows(named=True)
             ]
         )
+    yield ""
+
+
+def holdout_lines(summary: dict[str, dict[str, dict[str, float]]], count: int) -> Iterator[str]:
+    """Each model's accuracy in the samples of --holdout."""
+
+    def cell(measure: dict[str, float]) -> str:
+        text = "{estimate:.3f} ({low:.3f} to {high:.3f})".format(**measure)
+        return text.replace(" (nan to nan)", "").replace("nan", "NA")
+
+    first = next(iter(summary.values()))
+    key = "auc" if "auc" in first else "r2"
+    shown = {key.upper(): key, "gain": f"{key}_gain", "calibration slope": "calibration_slope"}
+    rows = [
+        {"model": name, **{title: cell(measures[each]) for title, each in shown.items()}}
+        for name, measures in summary.items()
+    ]
+    rows.append({"model": "covariates alone", key.upper(): cell(first[f"{key}_covariates"])})
+    yield f"In {count:,} holdout samples, which QC and tuning never saw (95% intervals):"
+    yield from aligned(rows)
     yield ""
 
 

@@ -210,7 +210,7 @@ def test_command_writes_the_documented_tables(tmp_path):
         assert leads["ID"].to_list() == loci["LEAD"].to_list()
 
 
-def test_ctrl_c_stops_a_fit_and_leaves_no_files(tmp_path):
+def test_ctrl_c_stops_a_fit_and_leaves_no_tables(tmp_path):
     toy = Toy(tmp_path / "in", 2000, 2000)
     (folder := tmp_path / "out").mkdir()
     flags = ["--bfile", toy.bfile, "--lambda-grid", "0.1:0.0001:1000", "--folds", "100"]
@@ -221,7 +221,7 @@ def test_ctrl_c_stops_a_fit_and_leaves_no_files(tmp_path):
             process.wait(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130
-    assert not list(folder.iterdir())
+    assert {path.name for path in folder.iterdir()} <= {".o.fit.checkpoint"}
 
 
 @pytest.mark.parametrize(

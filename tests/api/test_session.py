@@ -5,7 +5,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from slsgwas.api.session import open_session
-from slsgwas.settings.study import Filters, Run
+from slsgwas.settings.running import Run
+from slsgwas.settings.study import Filters
 
 
 def session(command, folder, reads=()):

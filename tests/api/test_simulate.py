@@ -5,8 +5,9 @@ import pytest
 from slsgwas.api.simulate import simulate
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
+from slsgwas.settings.running import Run
 from slsgwas.settings.simulation import Design, Draw, Planting
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps import simulate as step
 from tests.support import random_genotypes, read_tsv, run_cli, run_plink, write_fileset
 from tests.twins import linked_genotypes

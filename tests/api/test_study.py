@@ -8,6 +8,7 @@ from slsgwas.api import fit
 from slsgwas.api.simulate import simulate
 from slsgwas.api.study import study
 from slsgwas.settings.models import Network, Tuning
+from slsgwas.settings.running import Run
 from slsgwas.settings.simulation import (
     PAPER_NETWORK,
     PAPER_TUNING,
@@ -17,7 +18,7 @@ from slsgwas.settings.simulation import (
     Planting,
     Repeats,
 )
-from slsgwas.settings.study import Filters, Inputs, Run
+from slsgwas.settings.study import Filters, Inputs
 from tests.support import read_tsv, run_cli, write_fileset
 from tests.twins import linked_genotypes
 

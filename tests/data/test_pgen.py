@@ -30,7 +30,12 @@ def test_a_fit_equals_that_of_the_bed(tmp_path):
 def from_vcf(tmp_path):
     def convert(format_, calls, *flags):
         header = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT a b c d"
-        lines = ["##fileformat=VCFv4.2", "##FORMAT=<ID=DS,Number=A,Type=Float>", header, f"1 5 v A {format_} {calls}"]
+        lines = [
+            "##fileformat=VCFv4.2",
+            "##FORMAT=<ID=DS,Number=A,Type=Float>",
+            header,
+            f"1 5 v A {format_} {calls}",
+        ]
         vcf = write_rows(tmp_path / "in.vcf", map(str.split, lines))
         run_plink("plink2", "--vcf", vcf, *flags, "--make-pgen", "--out", tmp_path / "in")
         return tmp_path / "in"

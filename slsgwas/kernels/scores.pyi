@@ -1,0 +1,3 @@
+from slsgwas.arrays import Floats, Ints
+
+def add_values(rows: Ints, values: Floats, totals: Floats) -> None: ...

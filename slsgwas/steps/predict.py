@@ -1,0 +1,139 @@
+"""Scoring a new cohort: its covariates, what matched, and whether enough did."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from slsgwas.data.loaded import LoadedStudy
+from slsgwas.data.numbers import parse_measurements
+from slsgwas.data.tables import read_sample_table
+from slsgwas.errors import InputError
+from slsgwas.model.prediction import Predictor, Weights, is_component
+from slsgwas.model.saved import SavedModel
+from slsgwas.runtime.context import Context
+from slsgwas.settings.saved import Scoring
+from slsgwas.settings.study import Inputs
+
+STRANDS = {
+    "same": "are taken as labelled",
+    "other": "are read from the other strand",
+    "unknown": "are left out",
+}
+
+
+def score_cohort(
+    model: SavedModel, study: LoadedStudy, inputs: Inputs, scoring: Scoring, context: Context
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The table of scores, and the table of what each of the model's variants matched."""
+    study = replace(study, covariates=_covariates(model, study, inputs, context))
+    predictor = Predictor(study, scoring, context)
+    weights = predictor.weights(model)
+    _check_matches(weights, study, scoring, context)
+    scores = predictor.scores(model, weights)
+    predicted = scores["PREDICTED"].count()
+    context.counts.update(samples=scores.height, samples_predicted=predicted)
+    context.note(f"{scores.height:,} samples have a score, and {predicted:,} a prediction.")
+    if weak := (scores["IMPUTED"] > scoring.max_lost).sum():
+        context.note(
+            f"In {weak:,} samples, more than {scoring.max_lost:.0%} of the weight takes the "
+            "training mean: see the column IMPUTED."
+        )
+    if not model.binary:
+        context.note(f"{model.trait} is quantitative, so RISK is NA and PREDICTED is its value.")
+    elif predicted:
+        context.note(
+            f"RISK is for a population with a prevalence of {scoring.prevalence:g}."
+            if scoring.prevalence
+            else f"RISK is for a population with {model.case_share:.1%} cases, as in training. "
+            "--prevalence sets another."
+        )
+    found = weights.matches.table
+    matches = weights.table.select("ID", "CHROM", "POS", "A1", "A2", "BETA").with_columns(
+        WEIGHT_SHARE=weights.shares,
+        STATUS=found["STATUS"],
+        MATCHED_ID=study.variants["ID"].gather(found["ROW"]),
+        MATCHED_BY=found["BY"],
+    )
+    return scores, matches
+
+
+def _covariates(
+    model: SavedModel, study: LoadedStudy, inputs: Inputs, context: Context
+) -> pl.DataFrame:
+    """Those of the model's covariates that the inputs hold, typed as in training."""
+    wanted = [each for each in model.covariates if not is_component(each, model)]
+    rows, columns, absent = study.samples["ROW"], [], []
+    table = None
+    if inputs.covar is not None:
+        path, fam = Path(inputs.covar), study.fileset.fam
+        table = read_sample_table(path, fam, context, inputs.id_column, stem="COVAR")
+        table = replace(table, cells=table.cells[rows], lines=table.lines[rows.to_numpy()])
+    listed = [name.upper() for name in inputs.covariate_names or []]
+    for covariate in wanted:
+        name = covariate.name
+        if name == "SEX" and covariate.levels is None and (model.sex_from_fam or inputs.sex):
+            columns.append(study.samples["SEX"].cast(pl.Float64).replace(0, None))
+        elif table is None or (listed and name.upper() not in listed):
+            absent.append(name)
+        else:
+            try:
+                cells = table.column(name).alias(name)
+            except InputError as error:
+                context.note(str(error))
+                absent.append(name)
+                continue
+            if covariate.levels is None:
+                values = parse_measurements(name, cells, table.lines, table.path)
+                columns.append(pl.Series(name, values, nan_to_null=True))
+            else:
+                columns.append(cells.replace(["-9", "NONE"], None))
+    if absent:
+        context.note(
+            f"RISK and PREDICTED are NA: they need the model's covariates {', '.join(absent)}. "
+            "Give them with --covar. SCORE does not need them."
+        )
+    return pl.DataFrame(columns)
+
+
+def _check_matches(
+    weights: Weights, study: LoadedStudy, scoring: Scoring, context: Context
+) -> None:
+    matches, total = weights.matches, weights.table.height
+    table, frame = matches.table, matches.frame
+    context.counts.update(model_variants=total, model_variants_used=int(matches.found.sum()))
+    for status, count in table["STATUS"].value_counts().sort("STATUS").rows():
+        context.counts[f"model_variants_{status}"] = count
+    if not total:
+        context.note("The model has no variants, so every SCORE is 0.")
+        return
+    lines = [f"Of the model's {total:,} variants: {matches.describe()}."]
+    if by_position := (table["BY"] == "position").sum():
+        lines.append(f"{by_position:,} were found by position, under another ID.")
+    if not frame.same_build:
+        lines.append("Most positions differ from training, so variants are found by ID alone.")
+    if palindromes := table["PALINDROME"].sum():
+        lines.append(f"A/T and C/G SNPs ({palindromes:,}) {STRANDS[frame.strand]}: {frame.reason}.")
+    ambiguous = table["STATUS"] == "ambiguous"
+    if unclear := (ambiguous & ~table["PALINDROME"]).sum():
+        lines.append(f"Indels or equal alleles whose order is unclear ({unclear:,}) are left out.")
+    if weights.lost > scoring.max_lost:
+        if ambiguous.any():
+            lines.append(
+                "If you know that their labels agree with training, give --ambiguous keep."
+            )
+        if not matches.found.any():
+            ours, theirs = (
+                "{} ({}:{} {}/{})".format(*each.select("ID", "CHROM", "POS", "A1", "A2").row(0))
+                for each in (weights.table, study.variants)
+            )
+            lines.append(f"The model starts with {ours}, and the cohort with {theirs}.")
+        raise InputError(
+            f"This cohort loses {weights.lost:.1%} of the model's weight, above --max-lost "
+            f"{scoring.max_lost:g}.\n" + "\n".join(lines) + "\nCheck the IDs and the genome build, "
+            "impute the absent variants, or raise --max-lost."
+        )
+    for line in lines:
+        context.note(line)
+    if weights.lost:
+        context.note(f"Unused variants hold {weights.lost:.1%} of the weight, and take their mean.")
