@@ -1,6 +1,6 @@
 """The `fit` command."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
@@ -8,11 +8,8 @@ import polars as pl
 from slsgwas.api.cohort import arrange
 from slsgwas.api.holdout import set_aside
 from slsgwas.api.session import open_session
-from slsgwas.data.loaded import LoadedStudy
 from slsgwas.model import saved
-from slsgwas.model.findings import Finding
-from slsgwas.model.matching import landmarks
-from slsgwas.model.saved import Panel, SavedModel
+from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network, Screening, Tuning
 from slsgwas.settings.running import Run
@@ -70,7 +67,7 @@ def fit(
         cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
         networks = NetworkBuilder(cohort.training_study(), network, context)
         findings = fit_cohort(cohort, tuning, screening, networks.logged, context)
-        models, tested = _portable(findings, study, inputs), None
+        models, tested = [each.saved(study, sex_from_fam=inputs.sex) for each in findings], None
         summaries = {each.name: each.summary() for each in findings}
         if held:
             with context.stage("holdout"):
@@ -111,24 +108,3 @@ def fit(
         for line in holdout_lines(tested.summary, tested.accuracy["N"][0]) if tested else []:
             context.note(line)
     return result
-
-
-def _portable(findings: list[Finding], study: LoadedStudy, inputs: Inputs) -> list[SavedModel]:
-    """The saved models, with what it takes to apply them to another cohort."""
-    marks = landmarks(study.variants)
-    components = None if study.loadings is None else Panel.of(study.loadings)
-    models = []
-    for finding in findings:
-        model, ids = finding.saved(), finding.tuned.chosen.fit.ids
-        spreads = zip(model.variants, finding.problem.predictors.deviations[ids], strict=True)
-        models.append(
-            replace(
-                model,
-                variants=[replace(variant, sd=float(sd)) for variant, sd in spreads],
-                predictors="genotypes" if inputs.matrix is None else "matrix",
-                sex_from_fam=inputs.sex,
-                landmarks=marks,
-                components=components,
-            )
-        )
-    return models

@@ -10,6 +10,8 @@ import polars as pl
 from slsgwas.arrays import Floats
 from slsgwas.data.edges import Edges, edge_table
 from slsgwas.data.genes import all_genes
+from slsgwas.data.loaded import LoadedStudy
+from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.single import normal_p
@@ -17,9 +19,10 @@ from slsgwas.model import ld
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.course import Point
 from slsgwas.model.loci import clump, locus_graph
+from slsgwas.model.matching import landmarks
 from slsgwas.model.measures import Score
 from slsgwas.model.path import Problem
-from slsgwas.model.saved import SavedCovariate, SavedModel, SavedVariant
+from slsgwas.model.saved import Panel, SavedCovariate, SavedModel, SavedVariant
 from slsgwas.model.tuning import Tuned
 from slsgwas.runtime.context import Context
 
@@ -141,9 +144,11 @@ class Finding:
             summary["deviance_gain_se"] = point.score.gain_error
         return summary
 
-    def saved(self) -> SavedModel:
+    def saved(self, whole: LoadedStudy, *, sex_from_fam: bool) -> SavedModel:
+        """The model as another cohort needs it. `whole` is the study before screening."""
         cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
-        outcome, means = cohort.outcome, self.problem.predictors.means[point.fit.ids]
+        outcome, predictors = cohort.outcome, self.problem.predictors
+        means, deviations = predictors.means[point.fit.ids], predictors.deviations[point.fit.ids]
         intercept, effects = cohort.unpenalised.original(point.fit.theta * outcome.scale)
         by_term = {
             (t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)
@@ -161,6 +166,7 @@ class Finding:
             for name in dict.fromkeys(term.column for term in cohort.terms)
         ]
         variants = self.study.variants[point.fit.ids].select("ID", "CHROM", "POS", "A1", "A2")
+        variants = variants.with_columns(mean=means, beta=beta, sd=deviations)
         return SavedModel(
             penalty=self.penalty,
             screen_top=self.screen_top,
@@ -171,7 +177,9 @@ class Finding:
             case_share=float(outcome.y[cohort.training].mean()) if outcome.binary else None,
             intercept=outcome.centre + intercept - float(beta @ means),
             covariates=covariates,
-            variants=[
-                SavedVariant(*row) for row in variants.with_columns(mean=means, beta=beta).rows()
-            ],
+            variants=[SavedVariant(*row) for row in variants.rows()],
+            predictors="matrix" if isinstance(whole.genotypes, Matrix) else "genotypes",
+            sex_from_fam=sex_from_fam,
+            landmarks=landmarks(whole.variants),
+            components=None if whole.loadings is None else Panel.of(whole.loadings),
         )

@@ -30,7 +30,7 @@ class SavedVariant:
     a2: str
     mean: float  # copies of A1 in training, which a missing call takes
     beta: float  # per copy of A1
-    sd: float = 1.0  # of the copies in training
+    sd: float  # of the copies in training
 
 
 @dataclass(frozen=True)

@@ -76,7 +76,11 @@ def test_scores_equal_plink2(case, tmp_path, count):
     score = ["--score", f"{out}.weights.tsv", 1, 2, 3, "header", "cols=+scoresums"]
     run_plink("plink2", "--bfile", out, "--read-freq", f"{out}.afreq", *score, "--out", out)
     theirs = np.array(read_plink_report(f"{out}.sscore")["SCORE1_SUM"], float)
-    np.testing.assert_allclose(case.scores["SCORE"][:count], theirs, rtol=0, atol=1e-5)
+    # PLINK prints six digits, which resolve 1e-5 only below 10. Above, every digit must agree.
+    ours, fine = case.scores["SCORE"][:count].to_numpy(), abs(theirs) < 10
+    assert fine.mean() > 0.5
+    np.testing.assert_allclose(ours[fine], theirs[fine], rtol=0, atol=1e-5)
+    assert [float(f"{value:.6g}") for value in ours[~fine]] == theirs[~fine].tolist()
 
 
 @pytest.mark.parametrize("change", ["swap", "strand", "rename", "alone", "many"])
