@@ -2,17 +2,21 @@
 
 import importlib
 import os
-import pkgutil
 import signal
 from collections.abc import Sequence
 
 import click
 
 from slsgwas import __version__
-from slsgwas.cli import commands
 from slsgwas.errors import SlsgwasError, UsageError
 
 FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
+WORKFLOW = {
+    "Prepare": ["qc", "pca", "screen", "network"],
+    "Select SNPs": ["fit", "stability", "pathways", "interact"],
+    "Use the results": ["subnetwork", "predict", "export"],
+    "Test the method": ["simulate", "study"],
+}
 
 
 class Terminated(BaseException):
@@ -23,19 +27,47 @@ class Commands(click.Group):
     """The modules of `commands`, each imported when it is first needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return [name for names in WORKFLOW.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         names = self.list_commands(ctx)
         for name in [cmd_name] if cmd_name in names else names:  # all, to suggest the nearest
-            self.add_command(getattr(importlib.import_module(f"{commands.__name__}.{name}"), name))
+            self.add_command(_load(name))
         return self.commands.get(cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.list_commands(ctx)))
+        for heading, names in WORKFLOW.items():
+            with formatter.section(heading):
+                formatter.write_dl(
+                    [(name.ljust(width), _load(name).get_short_help_str(200)) for name in names]
+                )
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+
+def _load(name: str) -> click.Command:
+    command: click.Command = getattr(importlib.import_module(f"slsgwas.cli.commands.{name}"), name)
+    return command
+
+
+@click.group(
+    cls=Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+`slsgwas COMMAND --help` lists a command's flags.
+Completion in bash: eval "$(_SLSGWAS_COMPLETE=bash_source slsgwas)"
+""",
+)
 @click.version_option(__version__, message="slsgwas %(version)s")
 def cli() -> None:
-    """Joint selection of disease-associated SNPs by network-penalised regression."""
+    """Joint selection of disease-associated SNPs by network-penalised regression.
+
+    `fit` does the whole job, QC included.
+
+    \b
+    Example:
+      slsgwas fit --bfile study --covar study.covar --out run
+      slsgwas report run
+    """
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -46,7 +78,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return cli.main(arguments, "slsgwas", standalone_mode=False) or 0
     except click.ClickException as error:
-        error.show()
+        (_with_advice(error) if isinstance(error, click.NoSuchOption) else error).show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
         return _fail("Interrupted.", SIGNALLED + signal.SIGINT)
@@ -59,6 +91,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
             raise
         code = WRONG_CALL if isinstance(error, UsageError) else FAILED
         return _fail(f"Error: {_explain(error)}", code)
+
+
+def _with_advice(error: click.NoSuchOption) -> click.UsageError:
+    """Put advice, if there is any, in the place of click's guess at a misspelling."""
+    from slsgwas.cli.hints import hint
+
+    commands = {name: _load(name) for names in WORKFLOW.values() for name in names}
+    command = error.ctx.info_name if error.ctx and error.ctx.parent else None
+    if advice := hint(error.option_name, command, commands):
+        return click.UsageError(f"{error.message}\n{advice}", error.ctx)
+    return error
 
 
 def _explain(error: BaseException) -> str:

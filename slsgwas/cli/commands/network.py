@@ -13,6 +13,10 @@ def network(**given: Any) -> None:
     """Write the signed LD network as an edge list.
 
     Writes PREFIX.edges.tsv, which `fit --network` reads.
+
+    \b
+    Example:
+      slsgwas network --bfile study --window-kb 500 --min-r 0.3 --out ld
     """
     settings = build(Inputs, given), build(Filters, given), build(Network, given)
     run, console = start(given)
