@@ -1,5 +1,6 @@
 """Covariates: from a table's text to the columns of a design matrix."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import polars as pl
 
 from slsgwas.arrays import Bools, Floats
 from slsgwas.data.numbers import mostly_numbers, parse_measurements
+from slsgwas.data.study import Trait
 from slsgwas.data.tables import SampleTable
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
@@ -33,17 +35,28 @@ class Term:
 
 
 def covariates_from_table(
-    table: SampleTable, names: Sequence[str], trait_name: str | None
+    table: SampleTable, names: Sequence[str], trait: Trait | None
 ) -> pl.DataFrame:
     """The named columns, or all of them, as Float64 or String, null where missing."""
     columns = {cells.name: cells for cells in map(table.column, names or table.names)}
-    for name in columns:
-        if trait_name is not None and name.upper() == trait_name.upper():
+    for name, cells in columns.items():
+        if trait is not None and (name.upper() == trait.name.upper() or _repeats(cells, trait)):
             raise InputError(
                 f"{table.path}: {name} is the trait, so it cannot be a covariate. "
                 "List the covariates without it in --covar-name."
             )
     return pl.DataFrame([_parse(cells, table) for cells in columns.values()])
+
+
+def _repeats(cells: pl.Series, trait: Trait) -> bool:
+    """Whether a column without a name of its own holds the trait again."""
+    if not re.fullmatch(r"COVAR\d+", cells.name):
+        return False
+    pairs = pl.DataFrame({"cell": cells, "trait": trait.values}).drop_nans().drop_nulls()
+    if trait.kind == "binary":
+        return pairs.n_unique() == pairs["cell"].n_unique() == pairs["trait"].n_unique() == 2
+    numbers = pairs["cell"].cast(pl.Float64, strict=False)
+    return pairs.height > 0 and bool(numbers.eq_missing(pairs["trait"]).all())
 
 
 def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:

@@ -37,7 +37,14 @@ def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
             f"{path}, line {layout.line}: no header.\n"
             "Name the columns: FID and IID, or just IID, and then each predictor."
         )
-    rows = split_table(data, layout, known, path)
+    return matrix_from_rows(
+        split_table(data, layout, known, path), id_column, path, layout.separator == ";"
+    )
+
+
+def matrix_from_rows(
+    rows: pl.DataFrame, id_column: str | None, path: Path, decimal_commas: bool = False
+) -> Fileset:
     if rows.is_empty():
         raise InputError(f"{path} has a header but no rows.")
     sources = _id_columns(rows, id_column, path)
@@ -53,7 +60,7 @@ def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
     predictors = [column for column in rows if column.name not in taken]
     if not predictors:
         raise InputError(f"{path} has sample IDs but no predictor.")
-    values = _numbers(predictors, rows["LINE"], path, decimal_commas=layout.separator == ";")
+    values = _numbers(predictors, rows["LINE"], path, decimal_commas)
     return Fileset(fam, unplaced([column.name for column in predictors], path), Matrix(values))
 
 

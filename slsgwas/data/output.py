@@ -18,6 +18,7 @@ import polars as pl
 
 from slsgwas.arrays import Bytes
 from slsgwas.errors import SlsgwasError, UsageError
+from slsgwas.settings.in_memory import InMemory
 
 ROWS_PER_WRITE = 100_000
 
@@ -140,6 +141,8 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if isinstance(value, float) and not math.isfinite(value):
         return None
+    if isinstance(value, InMemory):
+        return str(value)
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 

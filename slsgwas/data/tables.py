@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from slsgwas.arrays import Ints
+from slsgwas.data.frames import text_rows
 from slsgwas.data.layout import Layout, canonical, find_layout
 from slsgwas.data.numbers import null_missing
 from slsgwas.data.sample_ids import (
@@ -20,6 +21,8 @@ from slsgwas.data.sample_ids import (
 from slsgwas.data.text import ROW_NAMES, fit_width, read_bytes, split_rows, split_table
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
+from slsgwas.settings.checks import File
+from slsgwas.settings.in_memory import InMemory
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,11 @@ class SampleTable:
     names: list[str]  # of the columns that are not IDs
     cells: pl.DataFrame  # every column as written; null where the sample is absent
     lines: Ints  # each sample's line in the file; 0 where it is absent
+
+    @property
+    def numbered(self) -> bool:
+        """Whether the table had no header, and was read as traits."""
+        return self.names[0] == "PHENO1"
 
     def column(self, name: str) -> pl.Series:
         """A String column under its name in the file, null where a value is missing."""
@@ -48,7 +56,7 @@ class SampleTable:
 
 
 def read_sample_table(
-    path: Path,
+    source: File | InMemory,
     samples: pl.DataFrame,
     context: Context,
     id_column: str | None = None,
@@ -56,17 +64,12 @@ def read_sample_table(
     stem: str = "PHENO",
 ) -> SampleTable:
     """Read a table and align it to `samples`. Without a header, columns are `stem`1, 2, ..."""
-    data, known = read_bytes(path), known_names(id_column)
-    layout = find_layout(data, known)
-    if not layout.cells:
-        raise InputError(f"{path} is empty.")
-    if layout.named or starts_with_header(data, layout, samples, path):
-        rows = split_table(data, layout, known, path)
-        if rows.is_empty():
-            raise InputError(f"{path} has a header but no rows.")
-        ids = id_columns(rows, samples, id_column, path)
+    if isinstance(source, InMemory):
+        path = source.label
+        rows, ids = _from_memory(source, samples, id_column, stem, context)
     else:
-        rows, ids = _without_header(data, layout, samples, stem, path)
+        path = Path(source)
+        rows, ids = _from_file(path, samples, id_column, stem, context)
     names = [name for name in rows.columns if name not in {*ids, *ID_NAMES, ROW_NAMES, "LINE"}]
     if not names:
         raise InputError(f"{path} has sample IDs but no other column.")
@@ -80,6 +83,42 @@ def read_sample_table(
     order = pl.repeat(None, samples.height, dtype=pl.UInt32, eager=True)
     aligned = rows.select(pl.all().gather(order.scatter(first["sample"], first["row"])))
     return SampleTable(path, names, aligned.drop("LINE"), aligned["LINE"].fill_null(0).to_numpy())
+
+
+def _from_file(
+    path: Path, samples: pl.DataFrame, id_column: str | None, stem: str, context: Context
+) -> tuple[pl.DataFrame, list[str]]:
+    data, known = read_bytes(path), known_names(id_column)
+    layout = find_layout(data, known)
+    if not layout.cells:
+        raise InputError(f"{path} is empty.")
+    if not (layout.named or starts_with_header(data, layout, samples, path)):
+        return _without_header(data, layout, samples, stem, path)
+    rows = split_table(data, layout, known, path)
+    if rows.is_empty():
+        raise InputError(f"{path} has a header but no rows.")
+    return rows, id_columns(rows, samples, id_column, path)
+
+
+def _from_memory(
+    source: InMemory, samples: pl.DataFrame, id_column: str | None, stem: str, context: Context
+) -> tuple[pl.DataFrame, list[str]]:
+    """Data with IDs is joined like a file. Without any, its rows are the samples in order."""
+    known = known_names(id_column)
+    rows = text_rows(source, known, stem)
+    if any(
+        name in {*known, ROW_NAMES} or 2 * count_matches(rows, [name], samples) > rows.height
+        for name in rows.columns[:-1]
+        if name != f"{stem}1" or rows.width > 2  # a lone array is values, whatever they are
+    ):
+        return rows, id_columns(rows, samples, id_column, source.label)
+    if rows.height != samples.height:
+        raise InputError(
+            f"{source.label} has {rows.height:,} rows and no IDs, for {samples.height:,} samples.\n"
+            "Give a row per sample in the genotypes' order, or a data frame with an IID column."
+        )
+    context.note(f"{source.label} has no IDs, so its rows are taken in the genotypes' order.")
+    return rows.with_columns(samples["FID"], samples["IID"]), ["FID", "IID"]
 
 
 def _without_header(

@@ -8,26 +8,32 @@ from typing import Literal
 
 from slsgwas.errors import UsageError
 from slsgwas.settings.checks import File, check_choice, check_range, flag
+from slsgwas.settings.in_memory import Data, InMemory, is_path
 
 TRAIT_KINDS = ("binary", "quantitative")
 GENE_FORMATS = ("range", "bed", "gtf")
 HWE_SAMPLES = ("both", "controls", "all")
+DATA_FIELDS = ("genotypes", "matrix", "sample_table", "variant_table", "pheno", "covar")
 FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    """The files to read, and the samples and variants to take from them."""
+    """The files or arrays to read, and the samples and variants to take from them."""
 
     bfile: File | Sequence[File] = ()  # one prefix, or one per chromosome
     pfile: File | Sequence[File] = ()
-    matrix: File | None = None
+    matrix: File | Data | None = None  # samples × continuous predictors
+    genotypes: Data | None = None  # samples × variants, copies of A1; or from pandas-plink
+    sample_table: Data | None = None  # for an array's rows: IID, FID, SEX, PHENOTYPE
+    variant_table: Data | None = None  # for its columns: ID, CHROM, POS, A1, A2
+    pandas_plink_ref: Literal["a1", "a0"] | None = None  # read_plink1_bin's `ref`; None is a1
     chr_set: int | None = None  # the number of autosomes; None is human
-    pheno: File | None = None
+    pheno: File | Data | None = None
     pheno_name: str | None = None
     trait: Literal["binary", "quantitative"] | None = None
     case: str | None = None
-    covar: File | None = None
+    covar: File | Data | None = None
     covar_name: str | Sequence[str] | None = None  # a string is a comma list
     sex: bool = False
     pcs: int | None = None  # principal components to add as covariates
@@ -44,8 +50,13 @@ class Inputs:
     gene_flank_kb: float = 0
 
     def __post_init__(self) -> None:
-        if sum(map(bool, [self.bfile, self.pfile, self.matrix])) != 1:
-            raise UsageError("Give one of --bfile PREFIX, --pfile PREFIX or --matrix FILE.")
+        self._wrap_data()
+        if sum(map(bool, [self.bfile, self.pfile, self.matrix, self.genotypes])) != 1:
+            raise UsageError(
+                "Give genotypes without bfile, pfile or matrix."
+                if self.genotypes
+                else "Give one of --bfile PREFIX, --pfile PREFIX or --matrix FILE."
+            )
         if len({Path(f"{prefix}.any").resolve() for prefix in self.prefixes}) < len(self.prefixes):
             raise UsageError("The same fileset is named twice.")
         check_range(self, "chr_set", 1, 95, whole=True)
@@ -59,6 +70,25 @@ class Inputs:
             raise UsageError("--covar-name names no column.")
         if self.case is not None and self.trait == "quantitative":
             raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
+
+    def _wrap_data(self) -> None:
+        if hasattr(self.bfile, "shape") or hasattr(self.pfile, "shape"):
+            raise UsageError("bfile and pfile take paths. Give an array as genotypes.")
+        for field in DATA_FIELDS:
+            if (value := getattr(self, field)) is not None and not is_path(value):
+                object.__setattr__(self, field, InMemory(field, value))
+            elif value is not None and field not in ("matrix", "pheno", "covar"):
+                raise UsageError(f"{field} takes data in memory. Give a fileset's path as bfile.")
+        for field in ("sample_table", "variant_table", "pandas_plink_ref"):
+            if getattr(self, field) and self.array is None:
+                raise UsageError(f"{field} describes an array given as genotypes or matrix.")
+        check_choice(self, "pandas_plink_ref", ("a1", "a0"))
+
+    @property
+    def array(self) -> InMemory | None:
+        """The genotypes or continuous predictors, if they are in memory."""
+        given = self.genotypes or self.matrix
+        return given if isinstance(given, InMemory) else None
 
     def _check_genes(self) -> None:
         check_choice(self, "genes_format", GENE_FORMATS)
@@ -90,6 +120,8 @@ class Inputs:
     @property
     def sample_file(self) -> Path:
         """The file that lists the samples."""
+        if self.array:
+            return (self.sample_table or self.array).label
         return Path(self.matrix or self.prefixes[0] + self._suffixes[2])
 
     @property
@@ -110,7 +142,7 @@ class Inputs:
         filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
         others = [self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude]
         others += [self.genes, self.gene_set]
-        return [Path(file) for file in [*filesets, self.matrix, *others] if file is not None]
+        return [Path(file) for file in [*filesets, self.matrix, *others] if is_path(file)]
 
 
 @dataclass(frozen=True, kw_only=True)

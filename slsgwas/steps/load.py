@@ -12,6 +12,7 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.covariates import covariates_from_table
 from slsgwas.data.fileset import Fileset
 from slsgwas.data.gene_sets import load_genes
+from slsgwas.data.in_memory import read_array
 from slsgwas.data.lists import read_id_list, read_sample_list
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix_file import read_matrix
@@ -42,22 +43,17 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
     context.counts.update(samples_read=fam.height, variants_read=bim.height)
     context.note(
         f"Read {fam.height:,} samples and {bim.height:,} variants from "
-        f"{inputs.matrix or ', '.join(inputs.prefixes)}."
+        f"{inputs.array or inputs.matrix or ', '.join(inputs.prefixes)}."
     )
     samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
     variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
 
-    tables: dict[Path, SampleTable] = {}
-    for file, stem in [(inputs.pheno, "PHENO"), (inputs.covar, "COVAR")]:
-        if file is not None and (path := Path(file)) not in tables:
-            tables[path] = read_sample_table(path, samples, context, inputs.id_column, stem=stem)
+    tables = _tables(inputs, samples, context)
     uses_trait = need_trait or inputs.trait_asked_for
     if inputs.pheno is None:
         trait = _fam_trait(fam, inputs, uses_trait, context)
     else:
-        trait = trait_from_table(
-            tables[Path(inputs.pheno)], inputs.pheno_name, inputs.trait, inputs.case
-        )
+        trait = trait_from_table(tables["PHENO"], inputs.pheno_name, inputs.trait, inputs.case)
     covariates = _covariates(inputs, tables, samples, trait)
 
     failing = _unlisted_samples(inputs, samples, context)
@@ -100,10 +96,23 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
 
 
 def _read(inputs: Inputs, species: Chromosomes, context: Context) -> Fileset:
+    if inputs.array is not None:
+        return read_array(inputs.array, inputs, species, context)
     if inputs.matrix is not None:
         return read_matrix(Path(inputs.matrix), inputs.id_column, context)
     read = read_pgen_filesets if inputs.pfile else read_filesets
     return read(inputs.prefixes, species, context)
+
+
+def _tables(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, SampleTable]:
+    """The tables PHENO and COVAR, as far as they are given."""
+    tables: dict[str, SampleTable] = {}
+    for stem, source in {"PHENO": inputs.pheno, "COVAR": inputs.covar}.items():
+        if tables and source == inputs.pheno and not tables["PHENO"].numbered:
+            tables[stem] = tables["PHENO"]
+        elif source is not None:
+            tables[stem] = read_sample_table(source, samples, context, inputs.id_column, stem=stem)
+    return tables
 
 
 def check_trait(study: Study) -> None:
@@ -147,12 +156,12 @@ def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Conte
 
 
 def _covariates(
-    inputs: Inputs, tables: dict[Path, SampleTable], samples: pl.DataFrame, trait: Trait | None
+    inputs: Inputs, tables: dict[str, SampleTable], samples: pl.DataFrame, trait: Trait | None
 ) -> pl.DataFrame:
     covariates = pl.DataFrame()
     if inputs.covar is not None:
-        table, names = tables[Path(inputs.covar)], inputs.covariate_names or []
-        covariates = covariates_from_table(table, names, trait.name if trait else None)
+        table, names = tables["COVAR"], inputs.covariate_names or []
+        covariates = covariates_from_table(table, names, trait)
     if not inputs.sex:
         return covariates
     if "SEX" in covariates.columns:

@@ -12,9 +12,12 @@ from slsgwas.data.covariates import (
     design_matrix,
     independent_columns,
 )
+from slsgwas.data.study import Trait
 from slsgwas.data.tables import SampleTable
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
+
+TRAIT = Trait("y", "binary", np.array([0.0, 1, 1, 0]))
 
 
 def table(**columns):
@@ -24,7 +27,7 @@ def table(**columns):
 
 def test_numbers_text_and_missing_values():
     source = table(age="0 -9 NA 4.5", smoke="none -9 NA 10-20", dose="5mg 10mg 5mg 5mg")
-    assert covariates_from_table(source, [], "y").to_dict(as_series=False) == {
+    assert covariates_from_table(source, [], TRAIT).to_dict(as_series=False) == {
         "age": [0, None, None, 4.5],
         "smoke": ["none", None, None, "10-20"],
         "dose": ["5mg", "10mg", "5mg", "5mg"],
@@ -46,7 +49,7 @@ def test_numbers_text_and_missing_values():
 )
 def test_doubtful_covariates_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
-        covariates_from_table(table(**columns), [], "y")
+        covariates_from_table(table(**columns), [], TRAIT)
 
 
 def test_the_baseline_is_the_commonest_level_in_any_row_order():
