@@ -8,6 +8,7 @@ import shutil
 import signal
 import tempfile
 import threading
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -94,8 +95,12 @@ class Outputs:
 
     def _staged(self, path: Path) -> Path:
         if self._staging is None:
+            first = next(iter(self.paths.values()))
+            stem = f".slsgwas-{zlib.crc32(os.fsencode(first.name)):08x}-"
+            for left_by_a_kill in path.parent.glob(f"{stem}*.partial"):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
             with _uninterrupted():
-                self._staging = Path(tempfile.mkdtemp(".partial", ".slsgwas-", path.parent))
+                self._staging = Path(tempfile.mkdtemp(".partial", stem, path.parent))
         return self._staging / f"{list(self.paths.values()).index(path)}.partial"
 
 

@@ -30,7 +30,9 @@ FAM_TRAIT = "PHENOTYPE"  # our name for column 6 of the .fam
 DIPLOID_HETEROZYGOSITY = 0.1
 
 
-def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> LoadedStudy:
+def load(
+    inputs: Inputs, context: Context, *, need_trait: bool = False, ignore_trait: bool = False
+) -> LoadedStudy:
     """Read and check every input, and leave out the samples and variants that they exclude.
 
     Samples without a trait value leave if the command needs a trait or a flag asks for one.
@@ -50,7 +52,9 @@ def load(inputs: Inputs, context: Context, *, need_trait: bool = False) -> Loade
 
     tables = _tables(inputs, samples, context)
     uses_trait = need_trait or inputs.trait_asked_for
-    if inputs.pheno is None:
+    if ignore_trait:
+        trait = None
+    elif inputs.pheno is None:
         trait = _fam_trait(fam, inputs, uses_trait, context)
     else:
         trait = trait_from_table(tables["PHENO"], inputs.pheno_name, inputs.trait, inputs.case)

@@ -40,7 +40,7 @@ def find_edges(study: Study, settings: Network, context: Context) -> list[Edges]
     if settings.all_pairs:
         ends = np.full(count, count)
     else:
-        _refuse_unplaced(study.variants)
+        refuse_unplaced(study.variants)
         ends = ld.window_ends(study.variants, settings.window_kb)
     least = cutoff(study.samples.height, settings)
     return ld.linked_pairs(study.genotypes, ends, least, context)
@@ -105,7 +105,7 @@ def _listed_weights(study: Study, path: Path, settings: Network, context: Contex
     return edges
 
 
-def _refuse_unplaced(variants: pl.DataFrame) -> None:
+def refuse_unplaced(variants: pl.DataFrame) -> None:
     unplaced = variants.filter(POS=0)["CHROM"].value_counts(sort=True)
     if unplaced.height and unplaced["count"][0] > MOST_UNPLACED:
         chromosome, count = unplaced.row(0)
@@ -114,3 +114,6 @@ def _refuse_unplaced(variants: pl.DataFrame) -> None:
             f"{count * (count - 1) // 2:,} pairs would be tested; the limit is {MOST_UNPLACED:,} "
             "such SNPs.\nAdd the positions (plink2 --update-map), or confirm with --all-pairs."
         )
+
+
+_refuse_unplaced = refuse_unplaced
