@@ -51,7 +51,9 @@ def families(study: LoadedStudy, fold_groups: str, context: Context) -> Ints:
     """The groups that --fold-groups keeps together."""
     rule = fold_groups.lower()
     column = None if rule in ("auto", "fid", "none") else sample_column(study, fold_groups)
-    return sample_groups(study.samples, rule, column, context)
+    groups = sample_groups(study.samples, rule, column, context)
+    context.counts["fold_groups"] = int(groups.max()) + 1
+    return groups
 
 
 def validation_samples(

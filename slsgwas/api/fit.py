@@ -1,5 +1,6 @@
 """The `fit` command."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,9 @@ import polars as pl
 from slsgwas.api.cohort import arrange
 from slsgwas.api.holdout import set_aside
 from slsgwas.api.session import open_session
+from slsgwas.data.loaded import LoadedStudy
 from slsgwas.model import saved
+from slsgwas.model.findings import Finding
 from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network, Screening, Tuning
@@ -18,9 +21,10 @@ from slsgwas.settings.study import Filters, Inputs
 from slsgwas.steps.fit import fit_cohort
 from slsgwas.steps.holdout import SUFFIXES, HoldoutResult, assess
 from slsgwas.steps.network import NetworkBuilder
-from slsgwas.steps.summary import holdout_lines, shared_table, side_by_side
+from slsgwas.steps.summary import holdout_lines, shared_table, side_by_side, withheld_levels
 
 TABLES = ["selected.tsv", "loci.tsv", "selected-edges.tsv", "tuning.tsv"]
+DETAILS = ["shared.tsv", "path.tsv", "marginal.tsv", "screened.tsv", "pcs.tsv"]
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ def fit(
         observer,
         settings=[inputs, filters, network, tuning, screening, holdout],
         reads=[*inputs.files, network.network, tuning.validation],
-        writes=[*TABLES, "shared.tsv", "fitted.snplist", "model.json", *SUFFIXES.values()],
+        writes=[*TABLES, *DETAILS, "fitted.snplist", "model.json", *SUFFIXES.values()],
     ) as session:
         context, outputs = session.context, session.outputs
         study, held = session.load(inputs, need_trait=True), None
@@ -68,6 +72,8 @@ def fit(
         networks = NetworkBuilder(cohort.training_study(), network, context)
         findings = fit_cohort(cohort, tuning, screening, networks.logged, context)
         models, tested = [each.saved(study, sex_from_fam=inputs.sex) for each in findings], None
+        for line in withheld_levels(models[0], study.covariates):
+            context.note(line)
         summaries = {each.name: each.summary() for each in findings}
         if held:
             with context.stage("holdout"):
@@ -96,6 +102,8 @@ def fit(
                 outputs.table(suffix, table)
             if len(findings) > 1:
                 outputs.table("shared.tsv", result.shared)
+            for suffix, table in _details(findings, study, screening) if outputs.paths else []:
+                outputs.table(suffix, table)
             outputs.table("fitted.snplist", result.fitted.to_frame(), header=False)
             outputs.text("model.json", saved.text(result.models))
             for name, suffix in SUFFIXES.items():
@@ -108,3 +116,20 @@ def fit(
         for line in holdout_lines(tested.summary, tested.accuracy["N"][0]) if tested else []:
             context.note(line)
     return result
+
+
+def _details(
+    findings: list[Finding], study: LoadedStudy, screening: Screening
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    """The tables behind a report's figures."""
+    yield "path.tsv", pl.concat(each.path() for each in findings)
+    yield "marginal.tsv", findings[0].marginal()
+    if screening.active:
+        by_size = {each.screen_top: each for each in findings}
+        yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())
+    if study.loadings is not None and study.trait:
+        components = study.covariates.select(study.loadings.drop(*saved.SITE, "MEAN").columns)
+        yield (
+            "pcs.tsv",
+            study.samples.select("FID", "IID", TRAIT=study.trait.values).hstack(components),
+        )

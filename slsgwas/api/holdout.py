@@ -11,6 +11,7 @@ from slsgwas.data.loaded import LoadedStudy
 from slsgwas.errors import InputError
 from slsgwas.model.folds import canonical_order, split
 from slsgwas.model.outcomes import Outcome
+from slsgwas.model.saved import FEWEST_PER_LEVEL, common_levels
 from slsgwas.runtime.context import Context
 from slsgwas.settings.models import Tuning
 from slsgwas.settings.study import Filters, Inputs
@@ -66,12 +67,13 @@ def _check(held: HeldOut, rest: LoadedStudy) -> None:
     testable: Bools = np.ones(len(held.groups), np.bool_)
     advice = "Raise --holdout, or choose smaller groups with --fold-groups."
     for column in held.study.covariates.select(pl.col(pl.String)):
-        seen = column.is_in(rest.covariates[column.name].unique().implode()).to_numpy()
+        seen = column.is_in(common_levels(rest.covariates[column.name])).to_numpy()
         testable &= seen
         if not seen.all():
             advice = (
-                f"{(~seen).sum():,} held-out samples have a level of {column.name} that the others "
-                "lack, so they cannot be predicted. Leave it out with --covar-name."
+                f"{(~seen).sum():,} held-out samples have a level of {column.name} that fewer than "
+                f"{FEWEST_PER_LEVEL} others have, so they cannot be predicted. Group its levels, "
+                "or leave it out with --covar-name."
             )
     y, n_groups = held.study.trait.values[testable], len(np.unique(held.groups[testable]))
     if held.study.trait.kind == "binary":

@@ -134,12 +134,7 @@ def _model_snps(
             "analysed variants.\nCheck the genotype files, --extract, --exclude and --chr."
         )
     if strongest is not None:
-        mean, size = saved["MEAN"].to_numpy(), abs(saved["BETA"].to_numpy())
-        if model.predictors == "genotypes":
-            size = size * np.sqrt(abs(mean * (2 - mean)))
-        else:
-            rows = np.searchsorted(study.variants["ROW"], matches.rows[used])
-            size[used] *= np.nanstd(study.genotypes.select(variants=rows).dense(), axis=0)
+        size = (saved["BETA"] * saved["SD"]).abs().to_numpy()
         used = np.sort(used[np.argsort(-size[used].astype("f4"), kind="stable")[:strongest]])
     if len(used) > MOST_SNPS:
         raise InputError(

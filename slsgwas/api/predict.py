@@ -12,6 +12,7 @@ from slsgwas.runtime.context import Observer
 from slsgwas.settings.running import Run
 from slsgwas.settings.saved import ModelChoice, Scoring
 from slsgwas.settings.study import Filters, Inputs
+from slsgwas.steps.load import load
 from slsgwas.steps.predict import score_cohort
 from slsgwas.steps.qc import quality_control
 
@@ -53,7 +54,9 @@ def predict(
         context.note(f"Model {model.name} of {model.trait}, from {model.n_samples:,} samples.")
         # Nobody leaves for want of a trait or a covariate.
         bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
-        study = session.load(replace(bare, covar=None, covar_name=None, sex=False, pcs=None))
+        bare = replace(bare, covar=None, covar_name=None, sex=False, pcs=None)
+        with context.stage("load"):
+            study = load(bare, context, ignore_trait=True)
         if filters.mind < 1:
             study = quality_control(
                 study, Filters(mind=filters.mind, geno=1, hwe=0, maf=0), context

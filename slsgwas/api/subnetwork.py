@@ -55,7 +55,7 @@ def subnetwork(
         writes=[NODES, EDGES, SHARED, *(f"{name}.graphml" for name in {*PENALTIES, *names})],
     ) as session:
         context, outputs = session.context, session.outputs
-        targets = _targets(fit, selected, around, context)
+        targets = find_targets(fit, selected, around, context)
         networks = {m: SelectedNetwork(m.rows(selected), m.rows(edges)) for m in models}
         parts = {
             (target, model): [
@@ -103,9 +103,10 @@ def _document(model: Model, result: SubnetworkResult) -> bytes:
     return graphml(model.name, nodes, edges)
 
 
-def _targets(
+def find_targets(
     fit: FinishedRun, selected: pl.DataFrame, around: Subnetwork, context: Context
 ) -> list[Target]:
+    """The genes and SNPs asked for, checked against the fit. With none, the whole network."""
     genes, snps = selected_genes(selected), set(selected["ID"])
     if around.gene and not genes:
         record = fit.record("fit")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Floats
+from slsgwas.arrays import Floats, Ints
 from slsgwas.data.edges import Edges, edge_table
 from slsgwas.data.genes import all_genes
 from slsgwas.data.loaded import LoadedStudy
@@ -22,16 +22,17 @@ from slsgwas.model.loci import clump, locus_graph
 from slsgwas.model.matching import landmarks
 from slsgwas.model.measures import Score
 from slsgwas.model.path import Problem
-from slsgwas.model.saved import Panel, SavedCovariate, SavedModel, SavedVariant
+from slsgwas.model.saved import Panel, SavedCovariate, SavedModel, SavedVariant, common_levels
 from slsgwas.model.tuning import Tuned
 from slsgwas.runtime.context import Context
 
 MEASURE_COLUMNS = {"MISCLASS": "misclass", "MSE": "mse", "AUC": "auc"}
+SNPS_ON_PATH = 100
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`study`, `problem` and `z` cover the candidates that the final model was offered."""
+    """`study` and `problem` cover the final model's candidates, which are the cohort's `rows`."""
 
     penalty: str
     screen_top: int | None
@@ -39,7 +40,8 @@ class Finding:
     cohort: Cohort
     study: Study
     problem: Problem
-    z: Floats
+    rows: Ints
+    z: Floats  # the score test of each of the cohort's variants
     baseline_score: Score | None
 
     @property
@@ -70,7 +72,7 @@ class Finding:
             OR=np.exp(beta.clip(-700, 700)) if self.cohort.outcome.binary else beta * np.nan,
             LOCUS=locus + 1,
             GENE=study.gene_names(),
-            P_MARGINAL=normal_p(self.z[ids]),
+            P_MARGINAL=normal_p(self.z[self.rows[ids]]),
         )
         selected = selected.fill_nan(None)
         loci = selected.with_columns(LEAD=selected["ID"].gather(leaders[locus]))
@@ -118,6 +120,32 @@ class Finding:
         table = pl.DataFrame(list(map(row, self.tuned.points)), schema, orient="row")
         return self._labelled(table.fill_nan(None))
 
+    def path(self) -> pl.DataFrame:
+        """Non-zero effects on the chosen path, of its largest SNPs and then the first to enter."""
+        chosen = self.tuned.chosen
+        fits = [p.fit for p in self.tuned.points if p.penalty == chosen.penalty and p.converged]
+        fits = fits or [chosen.fit]
+        ranked = [fit.ids[np.argsort(-abs(fit.beta), kind="stable")] for fit in [chosen.fit, *fits]]
+        shown = pl.Series(np.concatenate(ranked)).unique(maintain_order=True)[:SNPS_ON_PATH]
+        ids = np.concatenate([fit.ids for fit in fits])
+        kept = np.isin(ids, shown)
+        lambdas = np.repeat([fit.lambda1 for fit in fits], [len(fit.ids) for fit in fits])
+        table = self.study.variants.select("ID")[ids[kept]].with_columns(
+            LAMBDA1=lambdas[kept],
+            BETA_STD=np.concatenate([fit.beta for fit in fits])[kept] * self.cohort.outcome.scale,
+        )
+        return self._labelled(table)
+
+    def marginal(self) -> pl.DataFrame:
+        """The score test of every variant that passed QC, screened or not."""
+        p = pl.Series(np.where(self.z == 0, np.nan, normal_p(self.z)), nan_to_null=True)
+        return self.cohort.study.variants.select("ID", "CHROM", "POS", P=p)
+
+    def screened(self) -> pl.DataFrame:
+        """How many SNPs of each chromosome the final model was offered."""
+        counts = self.study.variants.group_by("CHROM", maintain_order=True).len("N_SCREENED")
+        return self._labelled(counts.cast({"N_SCREENED": pl.Int64})).drop("PENALTY")
+
     @staticmethod
     def _settings(point: Point) -> dict[str, Any]:
         penalty = point.penalty
@@ -149,22 +177,7 @@ class Finding:
         cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
         outcome, predictors = cohort.outcome, self.problem.predictors
         means, deviations = predictors.means[point.fit.ids], predictors.deviations[point.fit.ids]
-        intercept, effects = cohort.unpenalised.original(point.fit.theta * outcome.scale)
-        by_term = {
-            (t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)
-        }
-        covariates = [
-            SavedCovariate(
-                name,
-                levels={
-                    x: by_term.get((name, x), 0.0)
-                    for x in cohort.study.covariates[name].unique().sort()
-                },
-            )
-            if cohort.study.covariates[name].dtype == pl.String
-            else SavedCovariate(name, beta=by_term[name, None])
-            for name in dict.fromkeys(term.column for term in cohort.terms)
-        ]
+        intercept, covariates = unpenalised_effects(cohort, point.fit.theta)
         variants = self.study.variants[point.fit.ids].select("ID", "CHROM", "POS", "A1", "A2")
         variants = variants.with_columns(mean=means, beta=beta, sd=deviations)
         return SavedModel(
@@ -175,7 +188,7 @@ class Finding:
             trait_type=cohort.trait.kind,
             n_samples=int(cohort.training.sum()),
             case_share=float(outcome.y[cohort.training].mean()) if outcome.binary else None,
-            intercept=outcome.centre + intercept - float(beta @ means),
+            intercept=intercept - float(beta @ means),
             covariates=covariates,
             variants=[SavedVariant(*row) for row in variants.rows()],
             predictors="matrix" if isinstance(whole.genotypes, Matrix) else "genotypes",
@@ -183,3 +196,20 @@ class Finding:
             landmarks=landmarks(whole.variants),
             components=None if whole.loadings is None else Panel.of(whole.loadings),
         )
+
+
+def unpenalised_effects(cohort: Cohort, theta: Floats) -> tuple[float, list[SavedCovariate]]:
+    """The intercept and the covariates' effects in their own units, as a model file holds them."""
+    outcome, columns = cohort.outcome, cohort.study.covariates
+    intercept, effects = cohort.unpenalised.original(theta * outcome.scale)
+    of = {(t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)}
+    covariates = []
+    for name in dict.fromkeys(term.column for term in cohort.terms):
+        if columns[name].dtype == pl.String:
+            levels = common_levels(columns[name].filter(cohort.training))
+            covariates.append(
+                SavedCovariate(name, levels={x: of.get((name, x), 0.0) for x in levels})
+            )
+        else:
+            covariates.append(SavedCovariate(name, beta=of[name, None]))
+    return outcome.centre + intercept, covariates

@@ -94,7 +94,7 @@ class Predictor:
         )
 
     def _effect(self, covariate: SavedCovariate) -> Floats | float:
-        """NaN where the value is missing, or is a level that training never saw."""
+        """NaN where the value is missing, or is a level that the model lacks."""
         name, note = covariate.name, self._context.note
         if name not in self._study.covariates:
             return math.nan
@@ -109,9 +109,9 @@ class Predictor:
         )
         if len(unseen := values.filter(effects.is_null()).drop_nulls()):
             note(
-                f"No prediction for the {len(unseen):,} samples whose {name} is a level that "
-                f"training never saw, such as {unseen[0]!r}. The model has "
-                f"{', '.join(list(covariate.levels or {})[:10])}."
+                f"No prediction for the {len(unseen):,} samples whose {name} is a level that was "
+                f"rare or absent in training, such as {unseen[0]!r}. The model has "
+                f"{', '.join(list(covariate.levels or {})[:10]) or 'none'}."
             )
         return effects.to_numpy()
 

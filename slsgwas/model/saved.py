@@ -19,6 +19,8 @@ from slsgwas.settings.checks import File
 FORMAT, FORMAT_VERSION = "slsgwas-model", 1
 SITE = {"ID": pl.String, "CHROM": pl.String, "POS": pl.Int64, "A1": pl.String, "A2": pl.String}
 SHARED = ("landmarks", "components")  # the same for all of a file's models, and stored once
+# A rarer level could name someone, and its effect would give away their trait.
+FEWEST_PER_LEVEL = 5
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,21 @@ class SavedVariant:
 
 @dataclass(frozen=True)
 class SavedCovariate:
-    """A number with one effect, or a category with an effect for each level seen in training."""
+    """A number with one effect, or a category with an effect for each of its `common_levels`."""
 
     name: str
     beta: float | None = None
     levels: dict[str, float] | None = None
 
     def __post_init__(self) -> None:
-        if (self.beta is None) == (not self.levels):
+        if (self.beta is None) == (self.levels is None):
             raise ValueError("a covariate has either a beta or levels")
+
+
+def common_levels(values: pl.Series) -> list[str]:
+    """The levels of a training sample's text covariate that a model file may name, sorted."""
+    counts = values.alias("level").value_counts()
+    return counts.filter(pl.col("count") >= FEWEST_PER_LEVEL)["level"].sort().to_list()
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Context
 from slsgwas.settings.saved import Catalog
 
+BUILDS = ("GRCh38", "GRCh37", "NCBI36", "NCBI35", "hg38", "hg19", "hg18", "hg17")
 _IS_RS = pl.col("ID").str.contains(r"^rs\d+$")
 _PLACED = (pl.col("POS") > 0) & (pl.col("CHROM") != "0")
 
@@ -26,9 +27,13 @@ def check_portable(variants: pl.DataFrame, catalog: Catalog, context: Context) -
             "fileset names them so, as slsgwas qc --make-bed does."
         )
     if count := variants.filter(~_IS_RS & ~_PLACED).height:
-        context.note(f"{count:,} variants lack both an rsID and a position; the Catalog needs one.")
+        context.note(
+            f"Variants with neither the rsID nor the position that the Catalog needs: {count:,}."
+        )
     if variants.height and catalog.genome_build == "NR":
         context.note("The genome build is written as NR (not reported). --genome-build sets it.")
+    elif catalog.genome_build not in ("NR", *BUILDS):
+        context.note(f"The Catalog's own tools read only the builds {', '.join(BUILDS)}.")
 
 
 def catalog_table(variants: pl.DataFrame) -> pl.DataFrame:

@@ -35,7 +35,7 @@ def fit_cohort(
         study = cohort.training_study(rows if screening.active else None)
         baseline_score = scorer.baseline if scorer else None
         findings += [
-            Finding(name, size, result, cohort, study, final.problem, z[rows], baseline_score)
+            Finding(name, size, result, cohort, study, final.problem, rows, z, baseline_score)
             for name, result in results.items()
         ]
     return findings

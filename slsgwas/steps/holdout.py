@@ -10,6 +10,7 @@ from slsgwas.arrays import Ints
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.model import accuracy
 from slsgwas.model.cohort import Cohort
+from slsgwas.model.findings import unpenalised_effects
 from slsgwas.model.prediction import Predictor
 from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Context
@@ -98,13 +99,5 @@ def assess(
 
 def _covariates_alone(model: SavedModel, cohort: Cohort) -> SavedModel:
     """The model's covariates, fitted to the same samples without any SNP."""
-    outcome = cohort.outcome
-    intercept, effects = cohort.unpenalised.original(cohort.baseline().theta * outcome.scale)
-    of = {(t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)}
-    covariates = [
-        replace(each, levels={level: of.get((each.name, level), 0.0) for level in each.levels})
-        if each.levels
-        else replace(each, beta=of[each.name, None])
-        for each in model.covariates
-    ]
-    return replace(model, intercept=outcome.centre + intercept, covariates=covariates, variants=[])
+    intercept, covariates = unpenalised_effects(cohort, cohort.baseline().theta)
+    return replace(model, intercept=intercept, covariates=covariates, variants=[])

@@ -114,7 +114,9 @@ def fit_interactions(
         NOTE=pl.Series(note, dtype=pl.String),
     )
     score = splits.scorer.baseline if splits.scorer else None
-    finding = Finding("enet", None, tuned, cohort, cohort.study, problem, z, score)
+    finding = Finding(
+        "enet", None, tuned, cohort, cohort.study, problem, np.arange(len(z)), z, score
+    )
     summary = finding.summary() | {"n_terms": len(z), "prior": mains.prior}
     return Interactions(table[COLUMNS.split()], finding.tuning()[TUNING_COLUMNS.split()], summary)
 

@@ -1,7 +1,6 @@
 """Scoring a new cohort: its covariates, what matched, and whether enough did."""
 
 from dataclasses import replace
-from pathlib import Path
 
 import polars as pl
 
@@ -66,8 +65,8 @@ def _covariates(
     rows, columns, absent = study.samples["ROW"], [], []
     table = None
     if inputs.covar is not None:
-        path, fam = Path(inputs.covar), study.fileset.fam
-        table = read_sample_table(path, fam, context, inputs.id_column, stem="COVAR")
+        fam = study.fileset.fam
+        table = read_sample_table(inputs.covar, fam, context, inputs.id_column, stem="COVAR")
         table = replace(table, cells=table.cells[rows], lines=table.lines[rows.to_numpy()])
     listed = [name.upper() for name in inputs.covariate_names or []]
     for covariate in wanted:

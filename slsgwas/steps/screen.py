@@ -7,6 +7,8 @@ from slsgwas.model.screening import single_marker_tests
 from slsgwas.model.tuning import FAMILY_ERROR
 from slsgwas.runtime.context import Context
 
+HIGH_INFLATION, FEWEST_FOR_INFLATION = 1.2, 5000  # the median of fewer tests is too unsteady
+
 
 def screen_cohort(cohort: Cohort, context: Context) -> tuple[pl.DataFrame, float]:
     """The table, in the order of the .bim, and the genomic inflation."""
@@ -32,6 +34,11 @@ def screen_cohort(cohort: Cohort, context: Context) -> tuple[pl.DataFrame, float
         f"{hits.sum():,} of {tests.n_tests:,} tests pass Bonferroni (p < {level:.3g}). "
         f"Genomic inflation: {inflation:.3f}."
     )
+    if inflation > HIGH_INFLATION and tests.n_tests >= FEWEST_FOR_INFLATION:
+        context.note(
+            "That is high. Ancestry or relatives can cause it, as can many true effects. "
+            "--pcs adjusts for ancestry."
+        )
     table = variants.select("ROW", "ID", "CHROM", "POS", "A1", "A2").with_columns(
         N=tests.n,
         BETA=pl.Series(tests.beta, dtype=pl.Float32, nan_to_null=True),

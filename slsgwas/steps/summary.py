@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from slsgwas.model.findings import Finding
+from slsgwas.model.saved import FEWEST_PER_LEVEL, SavedModel
 
 LOCI_SHOWN = 5
 
@@ -32,7 +33,7 @@ def side_by_side(findings: Sequence[Finding], loci: Sequence[pl.DataFrame]) -> I
         yield from aligned(
             [
                 {
-                    "region": f"{row['CHROM']}:{row['START']}-{row['END']}",
+                    "region": "{CHROM}:{START}-{END}".format(**row) if row["END"] else "unplaced",
                     "lead": row["LEAD"],
                     "SNPs": str(row["N_SNPS"]),
                     **({"genes": row["GENES"][:40]} if row["GENES"] else {}),
@@ -61,6 +62,19 @@ def holdout_lines(summary: dict[str, dict[str, dict[str, float]]], count: int) -
     yield f"In {count:,} holdout samples, which QC and tuning never saw (95% intervals):"
     yield from aligned(rows)
     yield ""
+
+
+def withheld_levels(model: SavedModel, covariates: pl.DataFrame) -> Iterator[str]:
+    """A line for each text covariate that has levels too rare for the model file."""
+    for each in model.covariates:
+        if each.levels is not None and (
+            rare := covariates[each.name].n_unique() - len(each.levels)
+        ):
+            yield (
+                f"Levels of {each.name} with fewer than {FEWEST_PER_LEVEL} training samples: "
+                f"{rare:,}. The fit adjusts for them, but the model file leaves them out, so "
+                "that it says nothing about one person."
+            )
 
 
 def shared_table(selected: Sequence[pl.DataFrame], names: Sequence[str]) -> pl.DataFrame:

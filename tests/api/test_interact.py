@@ -26,7 +26,8 @@ N, SNPS = 1200, 8
 
 def write_model(path, snps, covariates=(), trait="ill"):
     variants = [
-        saved.SavedVariant(f"snp{j}", "1", 1000 * (j + 1), "A", "G", 1.0, j + 1.0) for j in snps
+        saved.SavedVariant(f"snp{j}", "1", 1000 * (j + 1), "A", "G", 1.0, j + 1.0, 0.7)
+        for j in snps
     ]
     numbers = [saved.SavedCovariate(name, beta=0.1) for name in covariates]
     model = saved.SavedModel(

@@ -194,6 +194,26 @@ def test_components_are_projected(tmp_path):
     assert part["SCORE"].equals(scores["SCORE"]) and not part["RISK"].count()
 
 
+def test_a_new_cohort_is_projected_as_plink2_projects_it(tmp_path):
+    rng, ancestry = np.random.default_rng(5), np.arange(500) % 2
+    x = rng.binomial(2, rng.uniform(0.2, 0.8, (2, 300))[ancestry]).astype(float)
+    trait = 1 + (rng.logistic(size=500) < 3 * ancestry - 1.5)
+    old = write_fileset(tmp_path / "old", x[:400], trait=trait[:400])
+    new = write_fileset(tmp_path / "new", 2 - x[400:], a1="G", a2="A")
+    tuning = replace(LASSO, lambda_grid=9)
+    model = api.fit(api.Inputs(bfile=old, pcs=1), tuning=tuning, run=api.Run(out=old)).models[0]
+    scores = predict(api.Inputs(bfile=new), ModelChoice(model=f"{old}.model.json")).scores
+    assert scores["RISK"][::2].max() < 0.4 < 0.6 < scores["RISK"][1::2].min()
+
+    used = write_rows(tmp_path / "used", zip(model.components.id))
+    pca = ["--extract", used, "--freq", "--pca", 1, "allele-wts"]
+    run_plink("plink2", "--bfile", old, *pca, "--out", old)
+    weights = ["--score", f"{old}.eigenvec.allele", 2, 5, 6, "header", "variance-standardize"]
+    run_plink("plink2", "--bfile", new, "--read-freq", f"{old}.afreq", *weights, "--out", new)
+    theirs = np.array(read_plink_report(f"{new}.sscore")["SCORE1_AVG"], float)
+    assert abs(np.corrcoef(theirs, scores["PREDICTED"])[0, 1]) > 1 - 1e-6
+
+
 def test_the_catalog_file(case, tmp_path):
     catalog = Catalog(genome_build="GRCh37", pgs_name="two\nlines")
     export(case.choice, catalog, api.Run(out=tmp_path / "e"))
@@ -224,6 +244,22 @@ def test_format_version_1_scores_as_recorded():
 def test_the_file_reads_back_and_names_nobody(case):
     assert saved.read(case.choice.model).pick() == case.model
     assert '"I7"' not in case.choice.model.read_text()
+
+
+@pytest.mark.parametrize("n_common", [0, N - 9])
+def test_a_level_that_few_people_have_stays_out_of_the_file(case, tmp_path, n_common):
+    clinics = ["city"] * n_common + ["town"] * 5 * bool(n_common)
+    clinics += [f"Dr_Who{i // 4}" for i in range(N - len(clinics))]
+    covar = write_rows(
+        tmp_path / "c", [("IID", "clinic"), *zip(case.scores["IID"], clinics, strict=True)]
+    )
+    inputs, out = api.Inputs(bfile=case.inputs.bfile, covar=covar), tmp_path / "f"
+    api.fit(inputs, tuning=replace(LASSO, lambda_grid=0.05), run=api.Run(out=out))
+    assert "Dr_Who" not in (tmp_path / "f.model.json").read_text()
+    assert "fewer than 5 training samples" in (tmp_path / "f.log").read_text()
+    scores = predict(inputs, ModelChoice(model=f"{out}.model.json")).scores
+    assert scores["RISK"].is_null().to_list() == [name.startswith("Dr") for name in clinics]
+    assert not scores["SCORE"].null_count()
 
 
 @pytest.mark.parametrize(

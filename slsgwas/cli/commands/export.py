@@ -21,7 +21,8 @@ def export(**given: Any) -> None:
     Writes PREFIX.weights.tsv and PREFIX.afreq for plink2 --score, and PREFIX.pgs.txt.gz.
 
     \b
-    slsgwas export --model study.model.json --genome-build GRCh37 --out score
+    Example:
+      slsgwas export --model run.model.json --genome-build GRCh37 --out pgs
     """
     choice, catalog = build(ModelChoice, given), build(Catalog, given)
     run, console = start(given)

@@ -20,10 +20,12 @@ def fit(**given: Any) -> None:
     """Select SNPs jointly: QC, network and a tuned model in one call.
 
     Writes PREFIX.selected.tsv, PREFIX.loci.tsv, PREFIX.selected-edges.tsv, PREFIX.tuning.tsv,
-    PREFIX.fitted.snplist and PREFIX.model.json; with --holdout, also PREFIX.holdout.tsv.
+    PREFIX.fitted.snplist, PREFIX.model.json and the tables that report draws; with --holdout, also
+    PREFIX.holdout.tsv.
 
     \b
-    slsgwas fit --bfile study --covar study.covar --holdout 0.2 --out results
+    Example:
+      slsgwas fit --bfile study --covar study.covar --holdout 0.2 --out run
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     network, tuning = build(Network, given), build(Tuning, given)

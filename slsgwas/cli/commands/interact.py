@@ -30,7 +30,7 @@ def interact(**given: Any) -> None:
 
     \b
     Example:
-      slsgwas interact --bfile study --model run.model.json --with SEX --out run
+      slsgwas interact --bfile study --model m.model.json --with SEX --out m
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     model, tuning = build(ModelChoice, given), build(Tuning, given | {"penalty": "enet"})

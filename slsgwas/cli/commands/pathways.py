@@ -24,7 +24,7 @@ def pathways(**given: Any) -> None:
 
     \b
     Example:
-      slsgwas pathways --bfile study --genes glist-hg19 --gene-set kegg.gmt --out kegg
+      slsgwas pathways --bfile study --genes hg19.gtf --gene-set k.gmt
     """
     inputs, filters, sizes = build(Inputs, given), build(Filters, given), build(Pathways, given)
     network, tuning = build(Network, given), build(Tuning, given)

@@ -38,7 +38,8 @@ def predict(**given: Any) -> None:
     filters only --mind acts, since none applies to a saved model's variants.
 
     \b
-    slsgwas predict --model study.model.json --bfile new --covar new.covar --out new
+    Example:
+      slsgwas predict --model run.model.json --bfile new --out new
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     choice, scoring = build(ModelChoice, given), build(Scoring, given)

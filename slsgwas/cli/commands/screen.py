@@ -11,6 +11,10 @@ def screen(**given: Any) -> None:
     """Test each SNP on its own, with the covariates.
 
     Writes PREFIX.assoc.tsv.
+
+    \b
+    Example:
+      slsgwas screen --bfile study --covar study.covar --pcs 4 --out scan
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     run, console = start(given)

@@ -1,0 +1,36 @@
+"""The tables of `fit` that a report draws."""
+
+import numpy as np
+import polars as pl
+from support import ROOT, read_tsv
+
+from slsgwas import api
+
+STUDY = ROOT / "testdata" / "study"
+
+
+def test_they_agree_with_the_main_tables_and_with_pca(tmp_path):
+    inputs = api.Inputs(bfile=STUDY, pheno=f"{STUDY}.pheno", pheno_name="bmi", pcs=2)
+    result = api.fit(
+        inputs,
+        tuning=api.Tuning(penalty="enet", alpha="0.1,0.9", lambda_grid="auto:20:0.01"),
+        run=api.Run(out=tmp_path / "f"),
+        screening=api.Screening(screen_top="20,300"),
+    )
+    path, marginal, screened, pcs = (
+        read_tsv(tmp_path / f"f.{name}.tsv") for name in ("path", "marginal", "screened", "pcs")
+    )
+    chosen = path.join(result.tuning.filter(CHOSEN=1), on=["SCREEN_TOP", "LAMBDA1"], how="semi")
+    columns = ["SCREEN_TOP", "ID", "BETA_STD"]
+    assert set(chosen[columns].rows()) == set(result.selected[columns].rows()) != set()
+    assert path.filter(SCREEN_TOP=300)["ID"].n_unique() == 100
+
+    assert marginal.height == 1970
+    assert set(result.selected["ID", "P_MARGINAL"].rows()) <= set(marginal["ID", "P"].rows())
+    offered = marginal.filter(pl.col("ID").is_in(result.fitted.implode()))["CHROM"].value_counts()
+    assert set(screened.filter(SCREEN_TOP=300).drop("SCREEN_TOP").rows()) == set(offered.rows())
+    assert screened.filter(SCREEN_TOP=20)["N_SCREENED"].sum() == 20
+
+    assert pcs.columns == ["FID", "IID", "TRAIT", "PC1", "PC2"]
+    assert pcs["TRAIT"].equals(read_tsv(f"{STUDY}.pheno")["bmi"])
+    np.testing.assert_allclose(pcs["PC2"], api.pca(inputs).eigenvec["PC2"], atol=1e-6)
