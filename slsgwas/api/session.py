@@ -1,7 +1,7 @@
 """The frame around every command: its budget, its outputs and its record."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,10 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
+from slsgwas.api.dry_run import DryRun
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.output import Outputs
-from slsgwas.errors import InputError
+from slsgwas.errors import InputError, UsageError
 from slsgwas.kernels.primitives import variant
 from slsgwas.model.components import component_names, principal_components, prune
 from slsgwas.runtime import budget, record
@@ -35,6 +36,7 @@ class Session:
     outputs: Outputs
     # PREFIX.run.json. A command adds its own top-level keys.
     record: dict[str, Any]
+    dry_run: DryRun | None = None
 
     def load_and_filter(
         self, inputs: Inputs, filters: Filters, *, need_trait: bool = False
@@ -45,7 +47,10 @@ class Session:
 
     def load(self, inputs: Inputs, *, need_trait: bool = False) -> LoadedStudy:
         with self.context.stage("load"):
-            return load(inputs, self.context, need_trait=need_trait)
+            study = load(inputs, self.context, need_trait=need_trait)
+        if self.dry_run:
+            self.dry_run.study = study
+        return study
 
     def filter(
         self, study: LoadedStudy, inputs: Inputs, filters: Filters, *, need_trait: bool = False
@@ -57,11 +62,14 @@ class Session:
                 f"--pcs adds the covariate {clashes[0]}, which {inputs.covar} has too.\n"
                 "Drop --pcs, or list the other covariates with --covar-name."
             )
-        with self.context.stage("qc"):
-            checked = quality_control(study, filters, self.context)
+        if self.dry_run:
+            checked = self.dry_run.filter(study, filters, names)
+        else:
+            with self.context.stage("qc"):
+                checked = quality_control(study, filters, self.context)
         if need_trait:
             check_trait(checked.study)
-        if not names:
+        if not names or self.dry_run:
             return checked
         with self.context.stage("pca"):
             return replace(checked, study=_with_components(checked, len(names), self.context))
@@ -94,7 +102,7 @@ def open_session(
 
     `settings` are dataclasses or dicts to record. `reads` are the input files, which no output
     may replace. `writes` are the suffixes that the command may write: an old file of one that it
-    does not write is deleted.
+    does not write is deleted. A dry run raises DryRunFinished from the block's first long stage.
     """
     files = [Path(file) for file in reads if file is not None]
     outputs = Outputs(run.out, [*writes, "log", "run.json"], files)
@@ -107,25 +115,70 @@ def open_session(
     values: dict[str, Any] = {}
     for group in [*settings, run]:
         values |= group if isinstance(group, Mapping) else asdict(group)
-    session = Session(context, outputs, record.begin(command, values, files, variant(), context))
-    if run.out is not None and (key := record.identity_of_work(session.record)):
-        prefix = Path(run.out)
-        folder = prefix.with_name(f".{prefix.name}.{command}.checkpoint")
-        context.checkpoints = Checkpoints(folder, key)
-    context.note(
-        f"slsgwas {__version__} {command}: threads {context.executor.workers}, "
-        f"memory {context.memory // budget.MB:,} MB, {variant()} kernels, seed {run.seed}."
-    )
-    try:
+    with ExitStack() as cleanup:
+        cleanup.callback(outputs.discard)
+        cluster = _use_cluster(command, run, context, cleanup)
+        session = Session(
+            context, outputs, record.begin(command, values, files, variant(), context)
+        )
+        if run.dry_run:
+            dry_run = DryRun(command, settings, values, context)
+            session = replace(session, outputs=Outputs(None, []), dry_run=dry_run)
+            context.before_stage = dry_run.before_stage
+        elif run.out is not None and (key := record.identity_of_work(session.record)):
+            context.checkpoints = Checkpoints(_hidden(run.out, command, "checkpoint"), key)
+        _introduce(command, cluster, context)
         with threadpool_limits(1, "blas"), context.stage("total"):
             yield session
+            if session.dry_run:
+                session.dry_run.finish()
         if context.checkpoints.resumed:
             context.note("Went on from the checkpoint of an earlier run that did not finish.")
         if outputs.paths:
             _publish(session)
         context.checkpoints.clear()
-    finally:
-        outputs.discard()
+
+
+def _hidden(out: File, command: str, ending: str) -> Path:
+    prefix = Path(out)
+    return prefix.with_name(f".{prefix.name}.{command}.{ending}")
+
+
+def _use_cluster(command: str, run: Run, context: Context, cleanup: ExitStack) -> str | None:
+    """Give the context a cluster, if the run asks for one, and describe it."""
+    if not (run.cluster or run.scheduler):
+        return None
+    try:
+        from slsgwas.runtime.cluster import Cluster
+    except ModuleNotFoundError as error:
+        raise UsageError(
+            f"--cluster and --scheduler need the cluster extra ({error}).\n"
+            "In the folder of the slsgwas source, run: pip install '.[cluster]'"
+        ) from None
+    stem = None if run.out is None else _hidden(run.out, command, "cluster-")
+    cluster = Cluster(run, context.executor.workers, context.memory, variant(), stem)
+    cleanup.callback(cluster.close)
+    if not run.dry_run:
+        if run.scheduler:
+            cluster.join()
+        context.executor = cluster
+    context.memory = cluster.memory
+    return cluster.description
+
+
+def _introduce(command: str, cluster: str | None, context: Context) -> None:
+    threads = context.executor.workers
+    context.note(
+        f"slsgwas {__version__} {command}: threads {threads}, "
+        f"memory {context.memory // budget.MB:,} MB, {variant()} kernels, seed {context.seed}."
+    )
+    if cluster:
+        context.note(f"Cluster: {cluster}.")
+    if pl.thread_pool_size() > threads:  # only from Python, where it was imported before the call
+        context.note(
+            f"polars has {pl.thread_pool_size()} threads of its own. To limit them, set "
+            "POLARS_MAX_THREADS before importing it."
+        )
 
 
 def _publish(session: Session) -> None:

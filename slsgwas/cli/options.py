@@ -1,6 +1,7 @@
 """The options that commands share, declared once and shown in groups."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import MISSING, fields
 from itertools import groupby
 from typing import Any, TypeVar
@@ -9,8 +10,9 @@ import click
 
 from slsgwas.cli.console import Console
 from slsgwas.runtime import budget
+from slsgwas.runtime.estimate import DryRunFinished
 from slsgwas.settings.checks import flag
-from slsgwas.settings.running import Run
+from slsgwas.settings.running import CLUSTERS, Run
 from slsgwas.settings.study import GENE_FORMATS, HWE_SAMPLES, TRAIT_KINDS, Filters, Inputs
 
 Settings = TypeVar("Settings")
@@ -30,6 +32,8 @@ class Option(click.Option):
     ) -> None:
         if bare is not None:
             details |= {"is_flag": False, "flag_value": bare}
+        if details.get("metavar") in ("FILE", "PREFIX"):  # for shell completion; readers check it
+            details["type"] = click.Path(readable=False)
         super().__init__([flag(field), field], help=help, **details)
         self.words = words
 
@@ -45,7 +49,7 @@ def group(heading: str, settings: Any, **declared: Mapping[str, Any]) -> list[Op
         default = defaults.get(field)
         if isinstance(default, bool):
             details = {"is_flag": True, **details}
-        elif default is not None and default is not MISSING:
+        elif default not in (None, MISSING, ()):
             details = {"default": default, "show_default": True, **details}
         options.append(Option(field, **details))
         options[-1].heading = heading
@@ -74,6 +78,10 @@ class Command(click.Command):
             joined.append(word)
         return super().parse_args(ctx, joined)
 
+    def invoke(self, ctx: click.Context) -> None:
+        with suppress(DryRunFinished):
+            super().invoke(ctx)
+
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         by_heading = groupby(self.get_params(ctx), lambda p: getattr(p, "heading", "Help"))
         for heading, options in by_heading:
@@ -97,7 +105,7 @@ def start(given: Mapping[str, Any]) -> tuple[Run, Console]:
     """The RUNNING options' settings and display. Call it before importing `slsgwas.api`."""
     run = build(Run, given)
     budget.limit_libraries(run.threads or budget.default_threads())
-    return run, Console(quiet=given["quiet"])
+    return run, Console(quiet=given["quiet"] and not run.dry_run)
 
 
 GENOTYPES = group(
@@ -160,6 +168,24 @@ RUNNING = group(
     memory=option("MB", "[default: 80% of the job's memory, or half the machine's]", type=int),
     seed=option("N", "Seed of every random choice.", type=int),
     quiet=option(None, "Print only errors. The log is still written.", is_flag=True),
+    dry_run=option(None, "Check the inputs and estimate memory and time. Write nothing."),
+) + group(
+    "Cluster",
+    Run,
+    cluster=option(None, "Start Dask workers in this queue, or here.", type=click.Choice(CLUSTERS)),
+    workers=option("N", "[default: 4 jobs, or locally one for each thread]", type=int),
+    worker_threads=option("N", "[default: 4, or locally a share of --threads]", type=int),
+    worker_memory=option("MB", "[default: --memory or 8000, or locally a share]", type=int),
+    worker_wait=option("SECONDS", "Give up after this long without a worker.", type=float),
+    queue=option("NAME", "The workers' queue or partition."),
+    account=option("NAME", "The account or project to charge."),
+    walltime=option("H:MM:SS", "The time limit of each worker's job.  [default: 4:00:00]"),
+    job_option=option("TEXT", "Another directive, as in --job-option=--qos=long.", multiple=True),
+    interface=option("NAME", "The network that joins the nodes, such as ib0."),
+    scheduler=option("ADDRESS", "Join a running Dask cluster instead: tls://HOST:PORT."),
+    tls_ca_file=option("FILE", "The certificate authority of --scheduler."),
+    tls_cert=option("FILE", "Your certificate for it."),
+    tls_key=option("FILE", "Your private key, unless --tls-cert holds it."),
 )
 # What every command needs to get from the files to a filtered study.
 STUDY = [*GENOTYPES, *TRAITS, *SUBSETS, *GENES, *QC]

@@ -2,12 +2,15 @@
 
 import math
 import os
+import re
+import resource
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 MB = 2**20
 THREADS_OUTSIDE_A_JOB = 4
+SHARE_OF_LIMIT = 0.8
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 
@@ -20,6 +23,8 @@ _CORE_VARIABLES = (
     "PBS_NUM_PPN",
     "LSB_DJOB_NUMPROC",
 )
+# Grid Engine, PBS and LSF. Where they set none of these, they set a cgroup or a resource limit.
+_MEMORY_VARIABLES = ("SGE_HGR_m_mem_free", "SGE_HGR_h_vmem", "PBS_RESC_MEM", "LSB_CG_MEMLIMIT")
 _BLAS_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -38,14 +43,17 @@ def default_threads() -> int:
 
 
 def default_memory() -> int:
-    """Bytes: 80% of the job's or the cgroup's limit, or else half of the machine's memory."""
+    """Bytes: 80% of the lowest limit on this process, or else half of the machine's memory."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     per_core = _variable("SLURM_MEM_PER_CPU") * (_variable(*_CORE_VARIABLES) or 1)
     limits = [MB * (_variable("SLURM_MEM_PER_NODE") or per_core)]
+    limits += [_size(os.environ.get(name, "")) for name in _MEMORY_VARIABLES]
+    for kind in (resource.RLIMIT_RSS, resource.RLIMIT_DATA, resource.RLIMIT_AS):
+        limits.append(resource.getrlimit(kind)[0])
     for (limit,) in [*_cgroup("", "memory.max"), *_cgroup("memory", "memory.limit_in_bytes")]:
         limits.append(limit)
     binding = [limit for limit in limits if 0 < limit <= physical]
-    return min(binding) * 4 // 5 if binding else physical // 2
+    return int(min(binding) * SHARE_OF_LIMIT) if binding else physical // 2
 
 
 def limit_libraries(threads: int) -> None:
@@ -58,6 +66,14 @@ def _variable(*names: str) -> int:
     """The first of these environment variables that holds a positive whole number, or 0."""
     values = (os.environ.get(name, "").strip() for name in names)
     return next((int(value) for value in values if value.isdecimal() and int(value)), 0)
+
+
+def _size(text: str) -> int:
+    """The bytes in a size such as 4.000G, 16gb, 1048576 or 0x40000000, or 0."""
+    if re.fullmatch(r"0x[0-9a-f]+", text := text.strip().lower()):
+        return int(text, 16)
+    size = re.fullmatch(r"(\d+\.?\d*)([kmgt]?)b?", text)
+    return int(float(size[1]) * 1024 ** " kmgt".index(size[2] or " ")) if size else 0
 
 
 def _cgroup(controller: str, *files: str) -> Iterator[list[int]]:

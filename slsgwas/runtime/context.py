@@ -37,6 +37,7 @@ class Context:
     log: list[str] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
+    before_stage: Callable[[str], None] = lambda name: None  # a dry run ends here
 
     def note(self, line: str) -> None:
         """Add a line to the log."""
@@ -46,6 +47,7 @@ class Context:
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
         """Add the time spent in the block to a named stage."""
+        self.before_stage(name)
         start = time.perf_counter()
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
