@@ -1,8 +1,7 @@
 """The `stability` command."""
 
-import threading
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +16,7 @@ from slsgwas.kernels.graph import Graph
 from slsgwas.model.candidates import candidates
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.penalties import Penalty
+from slsgwas.model.predictors import Predictors
 from slsgwas.model.stability import Bound, Race, check_halves, half_sample, run_races
 from slsgwas.model.tuning import penalties_of
 from slsgwas.runtime.context import Context, Observer
@@ -24,13 +24,12 @@ from slsgwas.settings.models import Network, Screening
 from slsgwas.settings.running import Run
 from slsgwas.settings.stability import Stability
 from slsgwas.settings.study import Filters, Inputs
-from slsgwas.steps.network import NetworkBuilder, _refuse_unplaced
+from slsgwas.steps.network import NetworkBuilder, refuse_unplaced
 from slsgwas.steps.stability import blind_loci, locus_table, snp_table
 
 TABLES = ["stability.tsv", "stability-loci.tsv"]
 HALVES_PER_BATCH = 12
 CACHE_BUDGET = 2**28  # bytes; halves seldom want the same columns, so more copies save little
-_BUILDING = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -70,19 +69,22 @@ def stability(
         (penalty,) = penalties_of(settings.tuning, cohort.outcome)[settings.penalty]
         check_halves(cohort, context.seed, n_halves)
         if not network.all_pairs:
-            _refuse_unplaced(cohort.study.variants)
+            refuse_unplaced(cohort.study.variants)
         with context.stage("loci"):
             locus = blind_loci(cohort.study, network.window_kb, context)
         bound = Bound.within(settings.max_false, int(locus.max()) + 1, settings.stable_share)
         _state_bound(bound, settings, context)
 
-        halves = Halves(cohort, network, screening, penalty, locus, bound.q)
-        halves.tools(context)  # here, so that the log describes the network
+        networks = NetworkBuilder(cohort.study, network, context)
+        needs_whole = screening.screen_neighbours or (penalty.lambda2 and not screening.active)
+        whole = networks.logged(cohort.study) if needs_whole else None
+        predictors = cohort.predictors(replace(context, memory=min(context.memory, CACHE_BUDGET)))
+        halves = Halves(cohort, predictors, whole, network, screening, penalty, locus, bound.q)
         with context.stage("solve"):
             entries = context.distribute(
                 first_loci, halves, range(n_halves), "Fitting halves", HALVES_PER_BATCH
             )
-        del halves  # and with it the network
+        del halves, networks, whole, predictors  # room for the tables
         with context.stage("write"):
             snps = snp_table(cohort.study, locus, entries, bound)
             loci = locus_table(cohort.study, snps, entries, network.window_kb, context)
@@ -105,59 +107,40 @@ def stability(
     return StabilityResult(snps, loci, summary, context.counts)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Halves:
-    """What all halves share. Each process builds the tools once, and they are never pickled."""
+    """What all halves share, none of which depends on the trait's values.
+
+    Without a `whole` network, each batch of halves links the SNPs that it has screened.
+    """
 
     cohort: Cohort
+    predictors: Predictors
+    whole: Graph | None
     network: Network
     screening: Screening
     penalty: Penalty
     locus: Ints
     q: int
 
-    def __post_init__(self) -> None:
-        self._tools: Tools | None = None
-
-    def __reduce__(self) -> tuple[type, tuple[Any, ...]]:
-        return Halves, tuple(getattr(self, field.name) for field in fields(self))
-
-    def tools(self, context: Context) -> "Tools":
-        with _BUILDING:
-            self._tools = self._tools or Tools(self, context)
-            return self._tools
-
-
-class Tools:
-    """The predictors and networks, which no half's trait values shape."""
-
-    def __init__(self, halves: Halves, context: Context) -> None:
-        study, screening = halves.cohort.study, halves.screening
-        own = replace(context)
-        self._builder = NetworkBuilder(study, halves.network, own)
-        whole = screening.screen_neighbours or (halves.penalty.lambda2 and not screening.active)
-        self._whole = self._builder.logged(study) if whole else None
-        own.observer = Observer()  # the networks of screened halves show no progress
-        thrifty = replace(context, memory=min(context.memory, CACHE_BUDGET))
-        self.predictors = halves.cohort.predictors(thrifty)
-
-    def network_of(self, study: Study) -> Graph:
-        return self._whole or self._builder.among(study)
-
 
 def first_loci(halves: Halves, indices: Sequence[int], context: Context) -> list[Ints]:
     """For each numbered half, the SNPs by which its first q loci entered."""
-    cohort, penalty, tools = halves.cohort, halves.penalty, halves.tools(context)
+    cohort, penalty = halves.cohort, halves.penalty
+
+    def network_of(study: Study) -> Graph:
+        return halves.whole or NetworkBuilder(cohort.study, halves.network, context).among(study)
+
     baselines = [
         cohort.baseline(half_sample(cohort.groups, cohort.outcome.strata, context.seed, index))
         for index in indices
     ]
     (offers,) = candidates(
         cohort,
-        tools.predictors,
+        halves.predictors,
         baselines,
         halves.screening,
-        tools.network_of,
+        network_of,
         penalty.lambda2 > 0,
         context,
     ).values()

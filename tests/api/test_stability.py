@@ -11,7 +11,7 @@ from support import random_genotypes, read_tsv, run_cli, shared, write_fileset, 
 from twins import Toy, pairwise_r, standardised
 
 from slsgwas import api
-from slsgwas.api.stability import Halves, stability
+from slsgwas.api.stability import first_loci, stability
 from slsgwas.errors import InputError, UsageError
 from slsgwas.model.folds import canonical_order
 from slsgwas.model.stability import Bound, half_sample
@@ -184,11 +184,26 @@ def test_threads_batches_order_and_alleles_change_nothing(
     assert other.loci.equals(expected.loci)
 
 
-def test_tools_stay_out_of_a_pickle():
-    halves = Halves(None, api.Network(), Screening(), None, np.arange(3), 1)
-    halves._tools = lambda: "cannot be pickled"
-    copy = pickle.loads(pickle.dumps(halves))
-    assert (copy._tools, copy.q) == (None, 1)
+@pytest.mark.parametrize("screening", [Screening(), Screening(screen_top=40)])
+def test_halves_vote_alike_after_pickling(inputs, screening, monkeypatch):
+    expected = stability(inputs, settings=FEW, run=ONE_THREAD, screening=screening)
+
+    def sent_away(halves, indices, context):
+        return first_loci(pickle.loads(pickle.dumps(halves)), indices, context)
+
+    monkeypatch.setitem(stability.__globals__, "first_loci", sent_away)
+    sent = stability(inputs, settings=FEW, run=ONE_THREAD, screening=screening)
+    assert sent.snps.equals(expected.snps)
+
+
+@pytest.mark.parametrize("screening", [Screening(), Screening(screen_top=40)])
+def test_a_saved_network_gives_the_same_votes(inputs, screening, tmp_path):
+    api.network(inputs, run=api.Run(out=tmp_path / "own", threads=1))
+    built, listed = (
+        stability(inputs, network=network, settings=FEW, run=ONE_THREAD, screening=screening).snps
+        for network in (api.Network(), api.Network(network=tmp_path / "own.edges.tsv"))
+    )
+    assert listed.equals(built)
 
 
 def test_matrix_of_the_same_values_gives_the_same_votes(tmp_path):

@@ -28,10 +28,11 @@ STABILITY = group(
 def stability(**given: Any) -> None:
     """Find stable loci, with a bound on the number of false ones.
 
-    Writes PREFIX.stability.tsv and PREFIX.stability-loci.tsv. Example:
+    Writes PREFIX.stability.tsv and PREFIX.stability-loci.tsv.
 
     \b
-      slsgwas stability --bfile study --covar study.covar --max-false 1 --out study
+    Example:
+      slsgwas stability --bfile study --covar study.covar --out results
     """
     inputs, filters = build(Inputs, given), build(Filters, given)
     network, settings = build(Network, given), build(Stability, given)
