@@ -83,6 +83,8 @@ def study(
     check_source(model, inputs)
     tuning = tuning or (Tuning(penalty="all") if inputs else PAPER_TUNING)
     network = network or (PAPER_NETWORK if tuning.validation == SIMULATED else Network())
+    if tuning.fold_groups.lower() not in ("auto", "fid", "none"):
+        raise UsageError("study reads no sample table, so --fold-groups takes auto, fid or none.")
     protocol, numbers = Protocol(network, tuning), range(1, repeats.replicates + 1)
     designs = [model] if isinstance(model, Design) else [] if isinstance(model, Planting) else model
     if not inputs:
@@ -113,12 +115,10 @@ def study(
 def _check_designs(designs: Sequence[Design], protocol: Protocol) -> None:
     if not designs:
         raise UsageError("Give at least one design.")
-    tuning = protocol.tuning
-    own_files = protocol.network.network or tuning.validation not in (None, SIMULATED)
-    if own_files or tuning.fold_groups.lower() not in ("auto", "fid", "none"):
+    if protocol.network.network or protocol.tuning.validation not in (None, SIMULATED):
         raise UsageError(
-            "--network, --validation and a column for --fold-groups need --bfile, since each "
-            "replicate of a design has new samples."
+            "--network and --validation need --bfile, since each replicate of a design has new "
+            "samples."
         )
 
 

@@ -91,3 +91,16 @@ def test_the_command_follows_the_paper_at_any_thread_count(tmp_path):
 
 def test_the_preset_has_each_scenario_once():
     assert len(set(PRESETS["paper"])) == len(PRESETS["paper"]) == 3 * 2 * 3 * 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--fold-groups", "SITE"], "takes auto, fid or none"),
+        (["--validation", "listed.txt"], "need --bfile"),
+        (["--preset", "paper", "--rho", 0.5], "--rho cannot be used with --preset"),
+        (["--causal", 3], "--causal cannot be used without --bfile"),
+    ],
+)
+def test_flags_that_would_be_ignored_are_refused(tmp_path, flags, message):
+    assert message in run_cli("study", *flags, "--out", tmp_path / "s", code=2).stderr

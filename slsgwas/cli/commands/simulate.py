@@ -28,8 +28,9 @@ def simulate(**given: Any) -> None:
     or PREFIX.matrix.tsv for expression, and PREFIX.validation.txt if asked.
 
     \b
-    slsgwas simulate --design ar --rho 0.9 --validation-samples 500 --out sim
-    slsgwas simulate --bfile cohort --causal 10 --heritability 0.3 --out planted
+    Example:
+      slsgwas simulate --design ar --rho 0.9 --validation-samples 500 --out sim
+      slsgwas simulate --bfile cohort --causal 10 --heritability 0.3 --out sim
     """
     model, inputs = model_and_inputs(given)
     if inputs is None:

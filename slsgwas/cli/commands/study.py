@@ -35,6 +35,8 @@ FITTING = _changed(
     min_r={"show_default": "0; with --folds or --bfile, 0.2"},
     window_kb={"show_default": "all pairs; with --folds or --bfile, 1000"},
     folds={"show_default": "a validation sample; with --bfile, 5"},
+    fold_groups={"help": "What stays in one fold, with --bfile: auto, fid or none."},
+    validation={"help": "With --bfile, tune on these samples instead of folds, and fit the rest."},
     measure={"show_default": "misclass; with --folds or --bfile, deviance"},
     rule={"show_default": "min; with --folds or --bfile, guarded"},
 )
@@ -49,9 +51,10 @@ def study(**given: Any) -> None:
     PREFIX.replicates.tsv.
 
     \b
-    slsgwas study --design ar --rho 0.9 --replicates 100 --out ar
-    slsgwas study --preset paper --out tables
-    slsgwas study --bfile cohort --causal 5 --one-per-locus --out power
+    Example:
+      slsgwas study --design ar --rho 0.9 --replicates 100 --out ar
+      slsgwas study --preset paper --out tables
+      slsgwas study --bfile cohort --causal 5 --one-per-locus --out power
     """
     model, inputs = model_and_inputs(given)
     if given["preset"]:
