@@ -24,7 +24,7 @@ from slsgwas.steps.network import NetworkBuilder
 from slsgwas.steps.summary import holdout_lines, shared_table, side_by_side, withheld_levels
 
 TABLES = ["selected.tsv", "loci.tsv", "selected-edges.tsv", "tuning.tsv"]
-DETAILS = ["shared.tsv", "path.tsv", "marginal.tsv", "screened.tsv", "pcs.tsv"]
+DETAILS = ["shared.tsv", "path.tsv", "marginal.tsv", "screened.tsv", "fitted-pcs.tsv"]
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,13 @@ def fit(
         writes=[*TABLES, *DETAILS, "fitted.snplist", "model.json", *SUFFIXES.values()],
     ) as session:
         context, outputs = session.context, session.outputs
-        study, held = session.load(inputs, need_trait=True), None
+        study, held, groups = session.load(inputs, need_trait=True), None, tuning.fold_groups
         if holdout.holdout:
-            study, held = set_aside(study, holdout.holdout, inputs, filters, tuning, context)
+            study, held, groups = set_aside(
+                study, holdout.holdout, inputs, filters, tuning, context
+            )
         study = session.filter(study, inputs, filters, need_trait=True).study
-        cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        cohort = arrange(study, groups, context, tuning.validation, inputs.id_column)
         networks = NetworkBuilder(cohort.training_study(), network, context)
         findings = fit_cohort(cohort, tuning, screening, networks.logged, context)
         models, tested = [each.saved(study, sex_from_fam=inputs.sex) for each in findings], None
@@ -128,8 +130,6 @@ def _details(
         by_size = {each.screen_top: each for each in findings}
         yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())
     if study.loadings is not None and study.trait:
-        components = study.covariates.select(study.loadings.drop(*saved.SITE, "MEAN").columns)
-        yield (
-            "pcs.tsv",
-            study.samples.select("FID", "IID", TRAIT=study.trait.values).hstack(components),
-        )
+        samples = study.samples.select("FID", "IID", TRAIT=study.trait.values)
+        names = study.loadings.drop(*saved.SITE, "MEAN").columns
+        yield "fitted-pcs.tsv", samples.hstack(study.covariates.select(names))

@@ -28,8 +28,11 @@ def set_aside(
     filters: Filters,
     tuning: Tuning,
     context: Context,
-) -> tuple[LoadedStudy, HeldOut]:
-    """The study less a share of its families, and those families. Both have the same case mix."""
+) -> tuple[LoadedStudy, HeldOut, str]:
+    """The study less a share of its families, those families, and --fold-groups for the rest.
+
+    Both parts have the same case mix.
+    """
     order = canonical_order(study.samples)
     ordered = study.select(samples=order)
     assert ordered.trait is not None
@@ -49,7 +52,9 @@ def set_aside(
     if filters.mind < 1 and aside.any():
         held = _passing_mind(held, filters.mind, context)
     _check(held, rest)
-    return rest, held
+    # What were families stay so, even if too few are left for `auto` to see it.
+    found = tuning.fold_groups.lower() == "auto" and groups.max() + 1 < len(groups)
+    return rest, held, "fid" if found else tuning.fold_groups
 
 
 def _passing_mind(held: HeldOut, mind: float, context: Context) -> HeldOut:

@@ -18,7 +18,8 @@ def test_they_agree_with_the_main_tables_and_with_pca(tmp_path):
         screening=api.Screening(screen_top="20,300"),
     )
     path, marginal, screened, pcs = (
-        read_tsv(tmp_path / f"f.{name}.tsv") for name in ("path", "marginal", "screened", "pcs")
+        read_tsv(tmp_path / f"f.{name}.tsv")
+        for name in ("path", "marginal", "screened", "fitted-pcs")
     )
     chosen = path.join(result.tuning.filter(CHOSEN=1), on=["SCREEN_TOP", "LAMBDA1"], how="semi")
     columns = ["SCREEN_TOP", "ID", "BETA_STD"]

@@ -79,6 +79,12 @@ def test_families_stay_whole_and_apart_from_the_validation_set(tmp_path):
     assert f"{record['estimate']:.3f} ({record['low']:.3f}" in (tmp_path / "d.log").read_text()
 
 
+def test_the_few_families_that_remain_still_stay_whole_in_the_folds(tmp_path):
+    fam = {"fid": [f"F{i // 10}" for i in range(200)], "trait": [1, 2] * 100}
+    inputs = api.Inputs(bfile=write_fileset(tmp_path / "d", random_genotypes(200, 20), **fam))
+    assert api.fit(inputs, tuning=LASSO, holdout=QUARTER).counts["fold_groups"] == 15
+
+
 def test_a_quantitative_trait():
     inputs = replace(INPUTS, pheno=f"{STUDY}.pheno", pheno_name="bmi")
     result = api.fit(inputs, tuning=LASSO, holdout=QUARTER)
