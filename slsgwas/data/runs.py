@@ -16,7 +16,8 @@ from slsgwas.settings.models import PENALTIES
 
 # Names are text as written, even "NA" or "1e5". In any other column NA is missing.
 NAMES = {"ID", "ID_A", "ID_B", "FID", "IID", "CHROM", "A1", "A2", "A1_A", "A1_B", "LEAD", "SET"}
-WORDS = {"PENALTY", "GENE", "GENES", "STATUS", "BEST_SNP"}
+NAMES |= {"#FID", "STRATUM", "TERM", "GENOTYPE"}
+WORDS = {"PENALTY", "GENE", "GENES", "STATUS", "BEST_SNP", "NOTE"}
 WHOLE = {"POS", "START", "END", "LOCUS", "SCREEN_TOP", "CHOSEN", "N_SNPS", "N_SELECTED"}
 REAL = {"BETA", "BETA_STD", "OR", "P", "P_MARGINAL", "R", "WEIGHT", "LAMBDA1", "LAMBDA2"}
 
@@ -85,14 +86,17 @@ class FinishedRun(NamedTuple):
         """The entries of a list without a header, such as fitted.snplist."""
         return read_bytes(self.path(suffix)).decode().splitlines()
 
-    def record(self, command: str) -> dict[str, Any] | None:
-        """The entry in run.json of a command's latest run under this prefix."""
+    def records(self) -> list[dict[str, Any]]:
+        """The entries of run.json, latest first. An absent or unreadable file holds none."""
         try:
             latest = json.loads(self.path("run.json").read_bytes())
-            runs: list[dict[str, Any]] = [latest, *latest["previous"]]
-            return next(run for run in runs if run["command"] == command)
-        except (OSError, ValueError, LookupError, TypeError, StopIteration):
-            return None
+            return [run for run in [latest, *latest["previous"]] if run["command"]]
+        except (OSError, ValueError, LookupError, TypeError):
+            return []
+
+    def record(self, command: str) -> dict[str, Any] | None:
+        """The entry in run.json of a command's latest run under this prefix."""
+        return next((run for run in self.records() if run["command"] == command), None)
 
     def models(self) -> list[Model]:
         """A fit's models in its own order. Only tuning.tsv has those that selected nothing."""

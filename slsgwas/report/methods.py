@@ -1,0 +1,343 @@
+"""The methods text: a paragraph per run, from its record, and the papers that it cites."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import fields
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from slsgwas.model.loci import LOCUS_R
+from slsgwas.report.fitted import Fitted
+from slsgwas.report.sources import Source, Sources
+from slsgwas.report.wording import MEASURES, capital, counted, listed
+from slsgwas.settings.models import Grid, Network, Screening
+from slsgwas.steps.network import cutoff
+
+PENALTIES = {
+    "network": "the minimax concave penalty (MCP) plus a Laplacian penalty on a correlation "
+    "network (Zhang 2010; Huang et al. 2011; Ren et al. 2017)",
+    "mcp": "MCP alone (Zhang 2010)",
+    "enet": "the elastic net (Zou and Hastie 2005)",
+    "lasso": "the lasso (Tibshirani 1996)",
+}
+# The parameters beside λ1 that each penalty has.
+SHAPES = {"network": ["lambda2", "gamma"], "mcp": ["gamma"], "enet": ["alpha"], "lasso": []}
+SYMBOLS = {"lambda1": "λ1", "lambda2": "λ2", "gamma": "γ", "alpha": "α"}
+REMOVALS = {
+    "keep": "not on the list to keep",
+    "remove": "on the list to remove",
+    "no_trait": "without a trait value",
+    "no_covariate": "lacking a covariate",
+    "mind": "missing more than {mind:.4g} of their values",
+    "sex": "whose X heterozygosity contradicted their recorded sex",
+    "pca_outlier": "beyond {outlier_sd:g} standard deviations on a principal component",
+    "chr": "outside chromosomes {chr}",
+    "extract": "not on the list to extract",
+    "exclude": "on the list to exclude",
+    "gene_set": "outside the gene set",
+    "y_or_mt": "on Y or MT",
+    "negative_position": "with a negative position",
+    "trait_or_covariate": "that were the trait or a covariate",
+}
+Settings = Mapping[str, Any]
+
+
+class Methods:
+    """Every number and choice in it is read from the runs' own files."""
+
+    def __init__(self, sources: Sources, fit: Fitted | None) -> None:
+        self.paragraphs = []
+        for source in sources:
+            if source.command == "fit":
+                assert fit is not None
+                sentences = [*_sample(source), *_fit(fit)]
+            else:
+                sentences = list(WRITERS[source.command](source))
+                other = source is sources.main or sources.caveats(source)
+                if source.command == "qc" or (other and source.command not in OWN_SAMPLE):
+                    sentences = [*_sample(source), *sentences]
+            version, seed = source.record["version"], source.record["seed"]
+            opening = "The analysis" if source is sources.main else "A separate run"
+            sentences.insert(
+                0, f"{opening} used slsgwas {version} ({source.command}, seed {seed})."
+            )
+            self.paragraphs.append(" ".join(sentences))
+        lines = files("slsgwas.report").joinpath("references.txt").read_text("utf-8").splitlines()
+        cited = " ".join(self.paragraphs)
+        self.references = [line.split("|")[1] for line in lines if line.split("|")[0] in cited]
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join([*self.paragraphs, "\n".join(self.references)]).strip() + "\n"
+
+
+def _sample(source: Source) -> Iterator[str]:
+    counts, settings, noun = source.counts, source.settings, source.noun
+    yield (
+        f"The data held {counted(counts['samples_read'], 'sample')} and "
+        f"{counted(counts['variants_read'], noun)}."
+    )
+    if held := counts.get("samples_removed_holdout"):
+        yield f"Before quality control, {counted(held, 'sample')} were set aside as a test set."
+    for axis, unit in [("samples", "sample"), ("variants", noun)]:
+        removed = [
+            f"{counted(count, unit)} {reason.format(**settings)}"
+            for key, reason in (REMOVALS | _filters(source)).items()
+            if (count := counts.get(f"{axis}_removed_{key}"))
+        ]
+        if removed:
+            yield f"We removed {listed(removed)}."
+    passed = [f"{key}" for key in _filters(source) if not counts.get(f"variants_removed_{key}")]
+    if passed:
+        yield f"There was no {noun} {listed((_filters(source)[key] for key in passed), 'or')}."
+    classes = ""
+    if "cases" in counts:
+        classes = f" ({counted(counts['cases'], 'case')}, {counted(counts['controls'], 'control')})"
+    yield (
+        f"The analysis covered {counted(counts['samples'], 'sample')}{classes} and "
+        f"{counted(counts['variants'], noun)}."
+    )
+
+
+def _filters(source: Source) -> dict[str, str]:
+    """The variant filters that were on."""
+    settings, filters = source.settings, {}
+    if settings["geno"] < 1:
+        filters["geno"] = f"missing in more than {100 * settings['geno']:.4g}% of samples"
+    if settings["hwe"] and source.noun == "SNP":
+        where = {"both": " in both the controls and all samples", "controls": " in the controls"}
+        filters["hwe"] = (
+            f"failing the exact Hardy–Weinberg test (Wigginton et al. 2005) at "
+            f"p < {settings['hwe']:g}"
+        ) + (where.get(settings["hwe_in"], "") if source.counts.get("controls") else "")
+    if settings["maf"] and source.noun == "SNP":
+        filters["maf"] = f"with a minor allele frequency below {settings['maf']:g}"
+    return filters
+
+
+def _fit(fit: Fitted) -> Iterator[str]:
+    source, saved, noun = fit.source, fit.saved, fit.noun
+    settings, counts = source.settings, source.counts
+    penalties = [model.penalty for model in fit.shown]
+    names = [each.name for each in saved.covariates]
+    if settings["pcs"]:
+        names = [
+            name for name in names if name not in [f"PC{k + 1}" for k in range(settings["pcs"])]
+        ]
+        names.append(f"{counted(settings['pcs'], 'principal component')} of the autosomal SNPs")
+    trait = saved.trait if settings["pheno"] else "The trait"
+    yield (
+        f"{trait if trait == 'The trait' else f'The trait {trait}'} was modelled by penalised "
+        f"{'logistic' if saved.binary else 'linear'} regression on all {noun}s jointly, "
+        + (f"adjusted for {listed(names)} without penalty." if names else "with no covariates.")
+    ).replace("on all", "on the screened" if _screening(settings).active else "on all", 1)
+    coding = "Predictors were" if fit.matrix else "Genotypes were coded additively and"
+    yield f"{coding} standardised, with missing values set to the mean."
+    tuned = any("held_out" in fit.summary(model) for model in fit.models)
+    folded = tuned and not settings["validation"]
+    yield from _screened(source, "within each training fold" if folded else "")
+    yield f"We fitted {listed(PENALTIES[name] for name in penalties)}."
+    if "network" in penalties:
+        yield _network(source, saved.n_samples)
+    if tuned:
+        yield from _tuning(source, _grids(fit), f"{noun}s", "the covariates")
+    else:
+        yield "Nothing was tuned: the last converged model on the path of λ1 was reported."
+    if fit.selected.height:
+        reach = "" if fit.matrix else f" within {settings['window_kb']:,g} kb"
+        yield (
+            f"Selected {noun}s were clumped into loci around the largest effects "
+            f"(r² > {LOCUS_R**2:.2g}{reach})."
+        )
+    for model in fit.models:
+        summary = fit.summary(model)
+        values = [f"{SYMBOLS[k]} = {summary[k]:.3g}" for k in ["lambda1", *SHAPES[model.penalty]]]
+        size = f" of the top {model.screen_top:,}" if len(fit.sizes) > 1 else ""
+        found = f"no {noun}"
+        if count := summary["n_selected"]:
+            loci = counted(model.rows(fit.loci).height, "locus")
+            found = f"{counted(count, noun)} in {loci} ({', '.join(values)})"
+        name = {"mcp": "MCP", "enet": "elastic-net"}.get(model.penalty, model.penalty)
+        yield f"The {name} model{size} selected {found}{_accuracy(summary)}."
+    if tested := counts.get("holdout_samples_tested"):
+        yield f"Test accuracy was measured in {tested:,} of the samples set aside."
+
+
+def _accuracy(summary: Settings) -> str:
+    for key, name in [("auc", "AUC"), ("r2", "R²")]:
+        if (found := summary.get("holdout", {}).get(key)) and found["estimate"] is not None:
+            limits = "" if found["low"] is None else " (95% CI {low:.3f} to {high:.3f})"
+            return f", with a test {name} of {found['estimate']:.3f}{limits.format(**found)}"
+    return ""
+
+
+def _screening(settings: Settings) -> Screening:
+    return Screening(**{each.name: settings[each.name] for each in fields(Screening)})
+
+
+def _screened(source: Source, where: str) -> Iterator[str]:
+    screening = _screening(source.settings)
+    if screening.active:
+        sizes = listed((f"{size:,}" for size in screening.sizes), "or") if screening.sizes else ""
+        yield (
+            f"Single-marker tests screened the {source.noun}s first (Cho et al. 2009), keeping "
+            + (f"the top {sizes}" if sizes else "those")
+            + (f" with p ≤ {screening.screen_p:g}" if screening.screen_p is not None else "")
+            + (" and their neighbours in the network" if screening.screen_neighbours else "")
+            + (f"; the screening was redone {where}." if where else ".")
+        )
+
+
+def _network(source: Source, n_samples: int) -> str:
+    network = Network(**{each.name: source.settings[each.name] for each in fields(Network)})
+    if network.network:
+        return f"The network was read from the edge list {Path(network.network).name}."
+    reach = f" on one chromosome within {network.window_kb:,g} kb"
+    return (
+        f"The network joined {source.noun}s"
+        f"{'' if network.all_pairs or source.noun != 'SNP' else reach} whose correlation had "
+        f"|r| > {cutoff(n_samples, network):.3g}, with weight sign(r)·|r|^{network.power:g}."
+    )
+
+
+def _grids(fit: Fitted) -> list[str]:
+    grid = Grid.parse(fit.source.settings["lambda_grid"])
+    grids = [f"λ1 (up to {len(grid.values):,} values)"] if len(grid.values) > 1 else []
+    for key in ("lambda2", "gamma", "alpha"):
+        having = [name for name, keys in SHAPES.items() if key in keys]
+        rows = fit.tuning.filter(fit.tuning["PENALTY"].is_in(having))
+        if len(values := rows[key.upper()].unique().sort()) > 1:
+            grids.append(f"{SYMBOLS[key]} ({', '.join(f'{value:.3g}' for value in values)})")
+    return grids
+
+
+def _tuning(source: Source, grids: list[str], terms: str, unpenalised: str) -> Iterator[str]:
+    settings, counts = source.settings, source.counts
+    how = f"{settings['folds']}-fold cross-validation{_grouping(source)}"
+    if settings["validation"]:
+        how = f"{counted(counts['validation_samples'], 'validation sample')} kept out of the fit"
+    yield f"We chose {listed(grids)} by the {MEASURES[settings['measure']]} in {how}."
+    if settings["rule"] == "1se":
+        yield "We took the largest λ1 within one standard error of the best."
+    if settings["rule"] == "guarded":
+        yield (
+            f"The best model's {terms} were reported only if its held-out deviance beat that of "
+            f"{unpenalised} alone by two standard errors, or one of them passed a score test at "
+            "Bonferroni's 5% level."
+        ).replace("one of them", "some candidate")
+
+
+def _grouping(source: Source) -> str:
+    counts, column = source.counts, source.settings["fold_groups"]
+    if counts.get("fold_groups", counts["samples"]) >= counts["samples"]:
+        return ""
+    groups = "families" if column.lower() in ("auto", "fid") else f"groups of {column}"
+    return f", with {groups} kept together"
+
+
+def _stability(source: Source) -> Iterator[str]:
+    found, noun = source.record["stability"], source.noun
+    shape = ", ".join(f"{SYMBOLS[key]} = {found[key]:.3g}" for key in SHAPES[found["penalty"]])
+    yield (
+        "Stability selection (Meinshausen and Bühlmann 2010) drew "
+        f"{counted(found['halves'] // 2, 'complementary pair')} of half-samples (Shah and Samworth "
+        f"2013){_grouping(source)}. {capital(noun)}s were clumped into "
+        f"{counted(found['L'], 'locus')} without regard to the trait, and each half kept the first "
+        f"{found['q']:,} to enter the path of {PENALTIES[found['penalty']]}"
+        f"{f', at {shape}' if shape else ''}."
+    )
+    yield from _screened(source, "within each half")
+    yield (
+        f"Loci kept in at least {100 * found['pi']:.4g}% of the halves were called stable, which "
+        f"bounds the expected number of false ones by {found['expected_false']:.2g}. "
+        f"That gave {counted(found['stable_loci'], 'locus')}."
+    )
+
+
+def _screen(source: Source) -> Iterator[str]:
+    counts, settings = source.counts, source.settings
+    adjusted = settings["covar"] or settings["sex"] or settings["pcs"]
+    yield (
+        f"We tested {counted(counts['tests'], source.noun)} one at a time by Wald tests in "
+        f"{'logistic' if 'cases' in counts else 'linear'} regression"
+        f"{', adjusted for the covariates' if adjusted else ''}; {counts['hits']:,} passed "
+        "Bonferroni's 5% level."
+    )
+    if counts["firth"]:
+        yield f"Firth's correction (Firth 1993) was used for {counted(counts['firth'], 'test')}."
+    if (inflation := source.record["genomic_inflation"]) is not None:
+        yield f"Genomic inflation was {inflation:.3f}."
+
+
+def _interact(source: Source) -> Iterator[str]:
+    found, counts = source.record["interactions"], source.counts
+    if not found["n_terms"]:
+        yield f"No interaction was fitted, since {found['why_empty']}."
+        return
+    modifier = source.settings["covariate"]
+    prior = " apart from a weak prior that kept them finite" if found["prior"] else ""
+    yield (
+        f"Interactions of {counted(counts['variants'], f'selected {source.noun}')} with {modifier} "
+        f"were fitted in {counted(counts['samples'], 'sample')} under the elastic net (Zou and "
+        f"Hastie 2005), following Cho et al. 2009. Main effects were not penalised{prior}."
+    )
+    if "held_out" in found:
+        yield from _tuning(source, ["the penalty"], "interactions", "the main effects")
+    yield f"Of {counted(found['n_terms'], 'interaction term')}, we kept {found['n_selected']:,}."
+
+
+def _pca(source: Source) -> Iterator[str]:
+    settings = source.settings
+    pruning = f", pruned to r² ≤ {settings['prune_r2']:g} within {settings['prune_kb']:,g} kb"
+    yield (
+        f"Principal components of {counted(source.counts['samples'], 'sample')} were computed from "
+        f"{counted(source.counts['pca_variants'], 'autosomal SNP')}"
+        f"{pruning if settings['prune_r2'] < 1 else ''}."
+    )
+
+
+def _qc(source: Source) -> Iterator[str]:
+    for setting, key in [("check_sex", "sex"), ("pca_outliers", "pca_outlier")]:
+        if source.settings[setting] and source.counts.get(f"samples_removed_{key}") == 0:
+            yield f"There was no sample {REMOVALS[key].format(**source.settings)}."
+
+
+def _pathways(source: Source) -> Iterator[str]:
+    counts = source.counts
+    yield (
+        f"We fitted {counted(counts['sets_fitted'], 'gene set')} separately; "
+        f"{counts['sets_significant']:,} passed Holm's correction at the 5% level."
+    )
+
+
+def _study(source: Source) -> Iterator[str]:
+    settings, table = source.settings, source.table("study.tsv", "PENALTY")
+    data = counted(settings["replicates"], "data set")
+    if designs := settings.get("designs"):
+        each = "one design" if len(designs) == 1 else f"each of {len(designs):,} designs"
+        yield f"We simulated {data} under {each} of correlated clusters, after Ren et al. 2017."
+    else:
+        yield (
+            f"We simulated {counted(settings['replicates'], settings['trait'] + ' trait')} on the "
+            f"genotypes, with {counted(settings['causal'], 'causal SNP')} and a heritability of "
+            f"{settings['heritability']:g}."
+        )
+    penalties = table["PENALTY"].unique(maintain_order=True)
+    yield f"Each was fitted with {listed(PENALTIES[name] for name in penalties)}."
+    if table["DEVIANCE_MEAN"].count():
+        how = f"{settings['folds']}-fold cross-validation"
+        how = "a separate validation sample" if settings["validation"] else how
+        yield f"Models were tuned by the {MEASURES[settings['measure']]} in {how}."
+    yield f"True and false positives were counted in {table['UNIT'][0]}."
+
+
+WRITERS = {
+    "stability": _stability,
+    "screen": _screen,
+    "interact": _interact,
+    "pathways": _pathways,
+    "qc": _qc,
+    "pca": _pca,
+    "study": _study,
+}
+OWN_SAMPLE = ("study", "interact")  # their paragraphs say what they ran on

@@ -1,0 +1,131 @@
+"""The QC flow and the principal components."""
+
+from functools import partial
+
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import FancyBboxPatch
+from matplotlib.ticker import MaxNLocator
+
+from slsgwas.data.loaded import REASONS
+from slsgwas.report import style
+from slsgwas.report.parts import Chart, Section, Table
+from slsgwas.report.sources import Source
+from slsgwas.report.wording import capital
+
+THRESHOLDS = ("mind", "geno", "hwe", "maf", "holdout")
+STEP = 0.42  # inches
+
+
+def flow(source: Source) -> pl.DataFrame:
+    """What each step removed and left, in the order of the steps."""
+    counts, rows = source.counts, []
+    for axis in ("samples", "variants"):
+        left = counts[f"{axis}_read"]
+        rows.append((axis, "read", 0, left))
+        for key, removed in counts.items():
+            if removed and key.startswith(f"{axis}_removed_"):
+                left -= removed
+                rows.append((axis, key.removeprefix(f"{axis}_removed_"), removed, left))
+    return pl.DataFrame(rows, ["UNIT", "STEP", "REMOVED", "LEFT"], orient="row")
+
+
+def flow_section(source: Source, name: str, title: str) -> Section:
+    table = flow(source)
+    caption = "Each sample and variant is counted under the first step that removed it."
+    chart = Chart(name, "QC flow", caption, table, partial(_draw_flow, table, source))
+    tables = []
+    if source.command == "qc":
+        removed = source.table("samples.tsv", "FID IID STATUS").filter(pl.col("STATUS") != "pass")
+        tables = [Table(f"{name}-removed", "Removed samples", removed, "samples.tsv", folded=True)]
+    return Section(title, source, [chart], [each for each in tables if each.rows.height])
+
+
+def _draw_flow(table: pl.DataFrame, source: Source) -> Figure:
+    columns = [table.filter(UNIT=axis) for axis in ("samples", "variants")]
+    depth = max(column.height for column in columns) - 1
+    bottom = 0.35 + STEP * (max(depth, 0.4) + 1)
+    figure, axes = style.canvas(style.WIDTH, bottom + 0.35)
+    counts = source.counts
+    for left, column in zip((0.1, 3.6), columns, strict=True):
+        unit, stem = column["UNIT"][0], left + 0.3
+        if unit == "variants" and source.noun != "SNP":
+            unit = "predictors"
+        _box(axes, left, 0.25, 3.2, f"{column['LEFT'][0]:,} {unit} read", "#E3F0F8")
+        for place, (step, removed) in enumerate(column["STEP", "REMOVED"].rows()[1:], 1):
+            value = source.settings.get(step) if step in THRESHOLDS else None
+            text = f"−{removed:,} {REASONS.get(step, [step])[0]}" + (f" {value:g}" if value else "")
+            _arrow(axes, (stem, 0.3 + STEP * place), (stem + 0.25, 0.3 + STEP * place))
+            _box(axes, stem + 0.25, 0.3 + STEP * place, 2.65, text, "#F3F3F3", style.SMALL)
+        _arrow(axes, (stem, 0.39), (stem, bottom - 0.14))
+        text = f"{column['LEFT'][-1]:,} {unit} pass"
+        if unit == "samples" and "cases" in counts:
+            text += f" ({counts['cases']:,} cases, {counts['controls']:,} controls)"
+        _box(axes, left, bottom, 3.2, text, "#E3F0F8")
+    return figure
+
+
+def _box(
+    axes: Axes, left: float, middle: float, width: float, text: str, fill: str, size: float = 7.5
+) -> None:
+    shape = "round,pad=0,rounding_size=0.04"
+    box = FancyBboxPatch((left, middle - 0.14), width, 0.28, shape, fc=fill, ec=style.GREY, lw=0.6)
+    axes.add_patch(box)
+    size *= min(1, (width - 0.16) / style.inches(text, size))
+    axes.text(left + 0.08, middle, text, va="center", size=size)
+
+
+def _arrow(axes: Axes, start: tuple[float, float], end: tuple[float, float]) -> None:
+    look = {"arrowstyle": "-|>", "color": style.GREY, "lw": 0.8, "shrinkA": 0, "shrinkB": 0}
+    axes.annotate("", end, start, arrowprops=look)
+
+
+def pca_section(source: Source) -> Section:
+    scores = source.table("eigenvec", "#FID IID").rename({"#FID": "FID"})
+    values = pl.read_csv(source.path("eigenval"), has_header=False, new_columns=["EIGENVALUE"])
+    values = values.with_row_index("COMPONENT", 1)
+    caption = (
+        f"{scores.height:,} samples on the leading components of "
+        f"{source.counts['pca_variants']:,} LD-pruned autosomal SNPs, and the eigenvalues."
+    )
+    draw = partial(_draw_components, scores, values)
+    chart = Chart("pca", "Principal components", caption, scores, draw, {"eigenvalues": values})
+    return Section("Principal components", source, [chart])
+
+
+def fitted_components(source: Source, binary: bool) -> Section:
+    scores = source.table("fitted-pcs.tsv", "FID IID TRAIT PC1")
+    caption = "The leading components among those that the fit adjusted for."
+    draw = partial(_draw_components, scores, None, binary)
+    chart = Chart("fit-pcs", "Principal components of the fit", caption, scores, draw)
+    return Section("Principal components of the fit", source, [chart])
+
+
+def _draw_components(
+    scores: pl.DataFrame, values: pl.DataFrame | None, by_status: bool = False
+) -> Figure:
+    pairs = [pair for pair in [("PC1", "PC2"), ("PC3", "PC4")] if pair[1] in scores]
+    count = max(len(pairs), 1) + (values is not None)
+    figure, axes = style.panels(count, width=min(style.WIDTH / count, 3), height=2.4, columns=3)
+    groups = {"samples": scores}
+    if by_status:
+        groups = {"controls": scores.filter(TRAIT=0), "cases": scores.filter(TRAIT=1)}
+    size = 2.4 if scores.height < 10_000 else 1
+    for (name, rows), colour, marker in zip(groups.items(), style.COLOURS, "o^", strict=False):
+        look = {"color": colour, "alpha": 0.6, "label": capital(name)}
+        for panel, (x, y) in zip(axes, pairs, strict=False):
+            panel.plot(rows[x], rows[y], marker, ms=size, mew=0, rasterized=True, **look)  # type: ignore[arg-type]
+            panel.set(xlabel=x, ylabel=y)
+        if not pairs:
+            axes[0].hist(rows["PC1"], 40, **look)  # type: ignore[arg-type]
+            axes[0].set(xlabel="PC1", ylabel="Samples")
+    for panel in axes:
+        panel.locator_params(nbins=3)
+    if by_status:
+        axes[0].legend(ncols=2, markerscale=4 / size, **style.ABOVE)
+    if values is not None:
+        axes[-1].plot(values["COMPONENT"], values["EIGENVALUE"], "o-", color=style.BLUE)
+        axes[-1].set(xlabel="Component", ylabel="Eigenvalue", ylim=(0, None))
+        axes[-1].xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    return figure

@@ -1,0 +1,127 @@
+"""Stability frequencies, and accuracy in the holdout samples."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import polars as pl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from slsgwas.report import style
+from slsgwas.report.fitted import KEYS, Fitted
+from slsgwas.report.parts import Chart, Section, Table
+from slsgwas.report.sources import Source
+from slsgwas.report.wording import counted
+
+FEWEST_LOCI, MOST_LOCI = 20, 60
+BELOW: dict[str, Any] = {"loc": "outside lower center", "handlelength": 2.6}
+
+
+def stability_section(source: Source) -> Section:
+    summary = source.record["stability"]
+    loci = source.table("stability-loci.tsv", "CHROM START LEAD LOCUS_FREQUENCY STABLE GENES")
+    if loci.is_empty():
+        return Section("Stability selection", source, notes=["No half kept any locus."])
+    snps = source.table("stability.tsv", "ID FREQUENCY")
+    top = loci.head(min(max(summary["stable_loci"] + 5, FEWEST_LOCI), MOST_LOCI))
+    leads = snps.select(LEAD="ID", LEAD_FREQUENCY="FREQUENCY")
+    top = top.join(leads, "LEAD", "left", maintain_order="left")
+    caption = (
+        f"The {counted(top.height, 'locus')} kept most often in {summary['halves']:,} halves of "
+        f"the samples. Stable ones reach the dashed line: {summary['stable_loci']:,} in all, of "
+        f"which at most {summary['expected_false']:.2g} are expected to be false."
+    )
+    draw = partial(_draw_stability, top, summary["pi"], source.noun)
+    chart = Chart("stability", "Stability frequencies", caption, top, draw)
+    table = Table("stability-loci", "Loci that some half kept", loci, "stability-loci.tsv", True)
+    return Section("Stability selection", source, [chart], [table])
+
+
+def _draw_stability(top: pl.DataFrame, share: float, noun: str) -> Figure:
+    figure, (axes,) = style.panels(width=style.WIDTH, height=0.85 + 0.15 * top.height)
+    top = top.with_row_index("PLACE")
+    for stable, colour, label in [(1, style.SKY, "Stable locus"), (0, style.PALE, "Other locus")]:
+        if (rows := top.filter(STABLE=stable)).height:
+            axes.barh(rows["PLACE"], rows["LOCUS_FREQUENCY"], 0.72, color=colour, label=label)
+    label = f"Its lead {noun} alone"
+    axes.plot(top["LEAD_FREQUENCY"], top["PLACE"], "o", color=style.BLACK, ms=3, label=label)
+    axes.axvline(share, **style.GUIDE)
+    names = []
+    for locus in top.iter_rows(named=True):
+        where = [f"{style.short(locus['CHROM'], 12)}:{locus['START'] / 1e6:.2f} Mb"]
+        where = where if locus["START"] > 0 and noun == "SNP" else []
+        where += [style.short(locus["GENES"].replace("%2C", ","), 20)] if locus["GENES"] else []
+        names.append(style.short(locus["LEAD"]) + (f" ({', '.join(where)})" if where else ""))
+    axes.set_yticks(np.arange(top.height), names)
+    axes.set(xlim=(0, 1.02), ylim=(top.height - 0.4, -0.6), xlabel="Share of halves that kept it")
+    axes.legend(ncols=3, **style.ABOVE)
+    return figure
+
+
+def holdout_section(fit: Fitted) -> Section:
+    source, charts = fit.source, []
+    accuracy = source.table("holdout.tsv", f"{KEYS} MEASURE ESTIMATE LOW HIGH N")
+    tested = f"{accuracy['N'][0]:,} samples that were set aside before QC and tuning."
+    if source.wrote("holdout-roc.tsv"):
+        roc = source.table("holdout-roc.tsv", f"{KEYS} FPR TPR")
+        roc = pl.concat(
+            [*(model.rows(roc) for model in fit.shown), roc.filter(PENALTY="covariates")]
+        )
+        caption = f"In the {tested} Brackets hold 95% intervals.{fit.size_note}"
+        draw = partial(_draw_roc, roc, fit.of_shown(accuracy))
+        charts.append(Chart("holdout-roc", "Held-out ROC curves", caption, roc, draw))
+    bins = fit.of_shown(source.table("holdout-calibration.tsv", f"{KEYS} PREDICTED OBSERVED"))
+    caption = (
+        f"Bins of the {tested} Bars are 95% intervals, and the dashed line is perfect "
+        f"calibration.{fit.size_note}"
+    )
+    draw = partial(_draw_calibration, bins, fit.saved.binary)
+    charts.append(Chart("holdout-calibration", "Held-out calibration", caption, bins, draw))
+    table = Table("holdout", "Accuracy, with 95% intervals", accuracy, "holdout.tsv", folded=True)
+    return Section("Held-out accuracy", source, charts, [table])
+
+
+def _square() -> tuple[Figure, Axes]:
+    figure, (axes,) = style.panels(width=3.3, height=3.8)
+    axes.set_box_aspect(1)
+    return figure, axes
+
+
+def _draw_roc(roc: pl.DataFrame, accuracy: pl.DataFrame) -> Figure:
+    figure, axes = _square()
+    for curve in roc.partition_by("PENALTY"):
+        name = penalty = curve["PENALTY"][0]
+        auc = accuracy.filter(PENALTY=penalty, MEASURE="AUC")
+        if penalty == "covariates":
+            name, auc = "covariates alone", accuracy.filter(MEASURE="AUC_COVARIATES")
+        value, low, high = auc["ESTIMATE", "LOW", "HIGH"].row(0)
+        label = f"{name}: AUC {value:.3f}" + ("" if low is None else f" ({low:.3f}–{high:.3f})")
+        look = style.PENALTY_LINES[penalty] | {"marker": ""}
+        axes.plot(curve["FPR"], curve["TPR"], label=label, **look)
+    axes.plot([0, 1], [0, 1], zorder=1, **style.GUIDE)
+    axes.set(xlabel="False positive rate", ylabel="True positive rate")
+    axes.margins(0.02)
+    figure.legend(**BELOW)
+    return figure
+
+
+def _draw_calibration(bins: pl.DataFrame, binary: bool) -> Figure:
+    figure, axes = _square()
+    for rows in bins.partition_by("PENALTY"):
+        look = style.PENALTY_LINES[rows["PENALTY"][0]]
+        axes.plot(rows["PREDICTED"], rows["OBSERVED"], lw=0.8, label=rows["PENALTY"][0], **look)
+        known = rows.drop_nulls(["LOW", "HIGH"])
+        axes.vlines(*known["PREDICTED", "LOW", "HIGH"], color=look["color"], lw=0.6, alpha=0.7)
+    low = min(axes.get_xlim()[0], axes.get_ylim()[0])
+    high = max(axes.get_xlim()[1], axes.get_ylim()[1])
+    axes.plot([low, high], [low, high], zorder=1, **style.GUIDE)
+    axes.set(
+        xlim=(low, high),
+        ylim=(low, high),
+        xlabel="Mean predicted risk" if binary else "Mean predicted value",
+        ylabel="Share of cases" if binary else "Mean observed value",
+    )
+    axes.locator_params(nbins=5)
+    figure.legend(ncols=2, **BELOW)
+    return figure
