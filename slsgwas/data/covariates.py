@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
@@ -74,15 +75,46 @@ def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
             f"{path}: {name} is text with {len(levels):,} different values, such as "
             f"{levels[0]!r}; the limit is {MOST_LEVELS}. Group or renumber them, {way_out}"
         )
+
+    def line(level: str) -> int:
+        return int(table.lines[(cells == level).arg_true()].min())
+
+    for level in levels.filter(levels.str.contains(r"[\x00-\x1f]")):
+        raise InputError(
+            f"{path}, line {line(level)}: {name} is {level!r}. Remove its control characters."
+        )
+    if pair := _two_spellings(levels.to_list()):
+        first, second = sorted(pair, key=line)
+        raise InputError(
+            f"{path}, lines {line(first)} and {line(second)}: {name} holds both {first} and "
+            f"{second}. Spell one category one way, and different ones with different words."
+        )
+    return cells
+
+
+def _two_spellings(levels: list[str]) -> tuple[str, str] | None:
+    """Two levels that are probably one: Male and male, or Male and M."""
     spellings: dict[str, str] = {}
     for level in levels:
-        if (other := spellings.setdefault(level.lower(), level)) != level:
-            first, second = (table.lines[(cells == x).arg_true()].min() for x in (other, level))
-            raise InputError(
-                f"{path}, lines {first} and {second}: {name} holds both {other} and {level}. "
-                "Spell one category one way, and different ones with different letters."
+        if (other := spellings.setdefault(re.sub("[ _]", "", level.lower()), level)) != level:
+            return other, level
+    letters = [level for level in levels if len(level) == 1 and level.isalpha()]
+    # Blood groups A and AB differ, and so do the grades A, B and Absent.
+    words = {x[0].lower(): x for x in levels if x.isalpha() and len(x) > 1 + x.isupper()}
+    if letters and all(letter.lower() in words for letter in letters):
+        return words[letters[0].lower()], letters[0]
+    return None
+
+
+def _warn_of_slips(name: str, counts: dict[str, int], context: Context) -> None:
+    """A rare level that resembles a common one may be a typing slip, or Austria and Australia."""
+    for level, count in counts.items():
+        common = [other for other in counts if counts[other] >= 10 * count]
+        if not re.search(r"\d", level) and (near := get_close_matches(level, common, 1, 0.75)):
+            context.note(
+                f"Warning: {name} is {level} for only {count:,} of the samples. If that is a slip "
+                f"for {near[0]}, correct it: it counts as a level of its own."
             )
-    return cells
 
 
 def choose_coding(covariates: pl.DataFrame, context: Context) -> list[Term]:
@@ -94,6 +126,7 @@ def choose_coding(covariates: pl.DataFrame, context: Context) -> list[Term]:
             continue
         counts = column.alias("level").value_counts()
         baseline, *levels = counts.sort("count", "level", descending=[True, False])["level"]
+        _warn_of_slips(column.name, dict(sorted(counts.rows())), context)
         terms += [Term(column.name, level) for level in sorted(levels)]
         context.note(
             f"Covariate {column.name}: {len(counts)} levels, with {baseline} as the baseline."

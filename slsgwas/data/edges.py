@@ -35,7 +35,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
     That is WEIGHT, R, or None for a bare list of pairs. Signs follow the variants' A1.
     """
-    table = read_table(path, COLUMNS)
+    table = read_table(path, COLUMNS, context.memory)
     if not {"ID_A", "ID_B"} <= set(table.columns) or ("A1_A" in table) != ("A1_B" in table):
         raise InputError(
             f"{path} needs the columns ID_A and ID_B, and both or neither of A1_A and A1_B."
@@ -43,16 +43,16 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
     def refuse(rows: pl.DataFrame, cause: str) -> None:
         if rows.height:
-            line, a, b = rows.select("LINE", "ID_A", "ID_B").row(0)
+            line, a, b = rows.select("LINE", "ID_A", "ID_B").fill_null("?").row(0)
             raise InputError(f"{path}, line {line}: the edge from {a} to {b} {cause}.")
 
+    refuse(table.filter(pl.any_horizontal(pl.col("ID_A", "ID_B").is_null())), "lacks an ID")
     source = next((name for name in ("WEIGHT", "R") if name in table), None)
     values = parse_numbers(source, table[source], table["LINE"], path) if source else 1.0
     table = table.with_columns(value=values)
     refuse(table.filter(pl.col("value").is_nan()), f"has no {source}")
     largest = 1 + 1e-6 if source == "R" else 1e6
     refuse(table.filter(pl.col("value").abs() > largest), f"has {source} beyond ±{largest:.0f}")
-    refuse(table.filter(pl.any_horizontal(pl.col("ID_A", "ID_B").is_null())), "lacks an ID")
 
     listed, names = table, _names(variants)
     for end in "AB":

@@ -17,6 +17,7 @@ from slsgwas.runtime.context import Context
 
 FAM_COLUMNS = ["FID", "IID", "FATHER", "MOTHER", "SEX", "TRAIT"]
 BIM_COLUMNS = ["CHROM", "ID", "CM", "POS", "A1", "A2"]
+FAM_BLANKS = {"FATHER": "0", "MOTHER": "0", "SEX": "0", "TRAIT": "-9"}
 _SEXES = {"1": 1, "M": 1, "m": 1, "2": 2, "F": 2, "f": 2}
 MOST_SAMPLES = 2_000_000
 

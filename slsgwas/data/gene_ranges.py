@@ -12,7 +12,7 @@ import polars as pl
 
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genes import stable_id
-from slsgwas.data.layout import find_layout
+from slsgwas.data.layout import canonical, find_layout
 from slsgwas.data.text import read_bytes, split_rows
 from slsgwas.errors import InputError
 
@@ -21,19 +21,26 @@ FORMATS = {
     "bed": "BED (0-based, the end left out)",
     "gtf": "GTF or GFF3 (1-based, both ends included)",
 }
-PIECE_BYTES = 2**22
+PIECE_BYTES, LONGEST_LINE = 2**22, 2**25
 LARGEST_POSITION = 2**40
 # One feature: sequence, source, type, start, end, score, strand, phase and attributes.
 FEATURE = re.compile(rb"^(?:[^\t\n]*\t){3}\d+\t\d+\t[^\t\n]*\t[-+.?]\t[.012]\t", re.MULTILINE)
 FEATURE_CELLS = {"CHROM": 0, "START": 3, "END": 4, "ATTRIBUTES": 8}
+# Names that put a table's chromosome, start, end and name in order, such as BioMart's.
+HEADINGS = [
+    ["CHR", "CHROM", "CHROMOSOME", "CHROMOSOME_NAME", "CHROMOSOME/SCAFFOLD NAME"],
+    ["START", "START_POSITION", "GENE START (BP)"],
+    ["END", "STOP", "END_POSITION", "GENE END (BP)"],
+    ["GENE", "SYMBOL", "GENE_NAME", "GENE NAME", "HGNC_SYMBOL", "NAME"],
+]
 COLUMNS = ["GENE", "ALIAS", "CHROM", "START", "END", "LINE"]
 
 
 def read_gene_ranges(
-    path: Path, species: Chromosomes, given_format: str | None = None
+    path: Path, species: Chromosomes, given_format: str | None = None, memory: int | None = None
 ) -> tuple[pl.DataFrame, str]:
     """The ranges as `GeneMap` holds them, without a flank, and the format that was read."""
-    pieces = _pieces(path)
+    pieces = _pieces(path, memory)
     head = next(pieces, b"")
     suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bgz")).suffix
     named = {".bed": "bed", ".gtf": "gtf", ".gff": "gtf", ".gff3": "gtf"}.get(suffix)
@@ -41,7 +48,7 @@ def read_gene_ranges(
     if form == "gtf":
         ranges = _features(chain([head], pieces), path)
     else:
-        ranges, form = _table(b"".join([head, *pieces]), form, path)
+        ranges, form = _table(read_bytes(path, memory) if _is_streamed(path) else head, form, path)
     if not ranges.height:
         raise InputError(f"{path} holds no genes when read as {FORMATS[form]}.")
     _refuse(ranges, pl.col("START") > pl.col("END"), "the range ends before it starts", path)
@@ -53,15 +60,19 @@ def read_gene_ranges(
     return ranges.unique(maintain_order=True), form
 
 
-def _pieces(path: Path) -> Iterator[bytes]:
+def _is_streamed(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size >= PIECE_BYTES
+
+
+def _pieces(path: Path, memory: int | None) -> Iterator[bytes]:
     """The text in runs of whole lines. A full annotation is over a gigabyte, so it is streamed."""
-    if not path.is_file() or path.stat().st_size < PIECE_BYTES:
-        yield read_bytes(path)
+    if not _is_streamed(path):
+        yield read_bytes(path, memory)
         return
     try:
         with path.open("rb") as raw:
             file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            while piece := file.read(PIECE_BYTES) + file.readline():
+            while piece := file.read(PIECE_BYTES) + file.readline(LONGEST_LINE):
                 if not piece.isascii():
                     piece = piece.decode("utf-8-sig", "replace").encode()
                 yield piece.replace(b"\r", b"") if b"\r" in piece else piece
@@ -71,7 +82,12 @@ def _pieces(path: Path) -> Iterator[bytes]:
 
 def _table(data: bytes, form: str | None, path: Path) -> tuple[pl.DataFrame, str]:
     """A range list or BED: chromosome, start, end and name."""
-    rows = split_rows(data, find_layout(data, ()), 1, path)
+    layout = find_layout(data, [name for names in HEADINGS for name in names])
+    rows = split_rows(data, layout, 1, path)
+    header = list(map(canonical, layout.cells))
+    order = [next((header.index(x) for x in names if x in header), -1) for names in HEADINGS]
+    if min(order) >= 0 and order != [0, 1, 2, 3] and layout.width <= len(header) < rows.width:
+        rows = rows.select(*(pl.col(str(j)).alias(str(i)) for i, j in enumerate(order)), "LINE")
     absent = (str(i) for i in range(rows.width - 1, 6))
     rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
     comment = pl.col("0").str.contains(r"^(#|(track|browser)\b)").fill_null(False)

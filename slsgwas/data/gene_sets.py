@@ -32,7 +32,7 @@ def load_genes(
     if inputs.gene_set is None:
         return genes
     path = Path(inputs.gene_set)
-    sets = _picked(read_gene_sets(path, genes), inputs.gene_set_name or [], path)
+    sets = _picked(read_gene_sets(path, genes, context.memory), inputs.gene_set_name or [], path)
     names = list(dict.fromkeys(name for each in sets.values() for name in each))
     unmatched = pl.Series(names).filter(~genes.known(names)).to_list()
     source = inputs.genes or "the matrix's columns"
@@ -51,11 +51,11 @@ def load_genes(
     return replace(genes, sets=sets)
 
 
-def read_gene_sets(path: Path, genes: GeneMap) -> dict[str, list[str]]:
+def read_gene_sets(path: Path, genes: GeneMap, memory: int | None = None) -> dict[str, list[str]]:
     """The sets of a GMT file by name, or a plain list as one set named after its file."""
     lines = {
         number: [_unquoted(cell) for cell in line.split("\t")]
-        for number, line in enumerate(read_bytes(path).decode().split("\n"), 1)
+        for number, line in enumerate(read_bytes(path, memory).decode().split("\n"), 1)
         if line.strip() and not line.startswith("#")
     }
     name = Path(path.name.removesuffix(".gz"))
@@ -126,7 +126,7 @@ def _picked(
 def _placed(
     path: Path, inputs: Inputs, variants: pl.DataFrame, species: Chromosomes, context: Context
 ) -> GeneMap:
-    ranges, form = read_gene_ranges(path, species, inputs.genes_format)
+    ranges, form = read_gene_ranges(path, species, inputs.genes_format, context.memory)
     context.counts["genes"] = count = ranges["GENE"].n_unique()
     context.note(f"Read {count:,} genes from {path} as {FORMATS[form]}.")
     theirs, ours = (table["CHROM"].unique(maintain_order=True) for table in (ranges, variants))

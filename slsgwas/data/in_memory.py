@@ -8,7 +8,14 @@ import polars as pl
 
 from slsgwas.arrays import Bytes, Floats
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.fileset import Fileset, Part, checked_samples, checked_variants, join_parts
+from slsgwas.data.fileset import (
+    FAM_BLANKS,
+    Fileset,
+    Part,
+    checked_samples,
+    checked_variants,
+    join_parts,
+)
 from slsgwas.data.frames import is_table, text_rows
 from slsgwas.data.genotypes import pack
 from slsgwas.data.layout import canonical
@@ -40,7 +47,6 @@ VARIANT_NAMES = {
     "A1": ["A1"],
     "A2": ["A2", "A0"],
 }
-SAMPLE_BLANKS = {"FATHER": "0", "MOTHER": "0", "SEX": "0", "TRAIT": "-9"}
 VARIANT_BLANKS = {"CHROM": "0", "POS": "0", "CM": "0", "A1": "1", "A2": "2"}
 
 
@@ -68,7 +74,7 @@ def read_array(source: InMemory, inputs: Inputs, species: Chromosomes, context: 
         raise InputError(f"{source.label} must be numbers as samples × variants, not {source}.")
 
     label = inputs.sample_file
-    fam = _described(samples, SAMPLE_NAMES, SAMPLE_BLANKS, "sample", shape[0], inputs.id_column)
+    fam = _described(samples, SAMPLE_NAMES, FAM_BLANKS, "sample", shape[0], inputs.id_column)
     fam = checked_samples(fam if "FID" in fam else fam.with_columns(FID="IID"), label)
     stem = "x" if inputs.matrix else "snp"
     bim = _described(variants, VARIANT_NAMES, VARIANT_BLANKS, stem, shape[1], None)

@@ -5,13 +5,12 @@ import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
 from statistics import multimode
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 DELIMITERS = "\t;,|"  # in order of preference
 QUOTED_OR_WORD = r'(?:"[^"]*")+\S*|\S+'
-HEAD_LINES = 200
+HEAD_LINES, HEAD_BYTES = 200, 2**18
 # An empty row or a comment. "# FID IID" is a header, and "#7" may be an ID.
 SKIPPED = re.compile(rb'[\s,;"]*$|##|# +(?![FI]?ID\b)', re.IGNORECASE)
 
@@ -36,7 +35,13 @@ def find_layout(data: bytes, known: Collection[str]) -> Layout:
     """Find the header by its `known` names; failing that, the first line shaped like the rest."""
     lines = enumerate(io.BytesIO(data), 1)
     filled = ((number, line) for number, line in lines if not SKIPPED.match(line))
-    head = {number: line.decode().rstrip("\n") for number, line in islice(filled, HEAD_LINES)}
+    head, size, enough = {}, 0, HEAD_LINES
+    for number, line in filled:
+        head[number] = line.decode().rstrip("\n")
+        if (size := size + len(line)) > HEAD_BYTES:  # a wide table shows its shape in a few rows
+            enough = min(enough, 2 * len(head) + 2)
+        if len(head) == enough:
+            break
     if not head:
         return Layout(WHITESPACE, 1, [], named=False, width=0)
     body = list(head.values())[len(head) // 2 :]  # below any title

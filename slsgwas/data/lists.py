@@ -25,7 +25,7 @@ def read_sample_list(
     path: Path, samples: pl.DataFrame, context: Context, id_column: str | None = None
 ) -> Bools:
     """Which samples a list names. Without a header, a line is an IID, or starts FID IID."""
-    data, known = read_bytes(path), known_names(id_column)
+    data, known = read_bytes(path, context.memory), known_names(id_column)
     layout = find_layout(data, known)
     rows = split_rows(data, layout, 1, path)
     # The first line of a list may be an ungenotyped sample, so it takes words above numbers
@@ -47,9 +47,9 @@ def read_sample_list(
     return listed
 
 
-def read_id_list(path: Path) -> list[str]:
+def read_id_list(path: Path, memory: int | None = None) -> list[str]:
     """The IDs in a table's ID column or, as in PLINK, every word of a file without a header."""
-    data = read_bytes(path)
+    data = read_bytes(path, memory)
     layout = find_layout(data, VARIANT_ID_NAMES)
     if layout.named:
         rows = split_table(data, layout, VARIANT_ID_NAMES, path)

@@ -7,10 +7,10 @@ import polars as pl
 
 from slsgwas.arrays import Floats
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.fileset import Fileset, checked_samples, checked_variants
+from slsgwas.data.fileset import FAM_BLANKS, Fileset, checked_samples, checked_variants
 from slsgwas.data.layout import canonical, find_layout
 from slsgwas.data.matrix import Matrix
-from slsgwas.data.numbers import NUMBER, parse_numbers
+from slsgwas.data.numbers import NEGATIVE_CODES, NUMBER, parse_numbers, refuse_codes
 from slsgwas.data.sample_ids import ID_NAMES, known_names
 from slsgwas.data.text import ROW_NAMES, column_name, read_bytes, split_table
 from slsgwas.errors import InputError
@@ -18,12 +18,13 @@ from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
 BYTES_PER_CELL = 40  # as text, and then as a number
+FOOTERS = {"total", "totals", "sum", "mean", "average", "```"}
 # What PLINK's --export A writes after the IDs.
 RAW_COLUMNS = {"FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX", "TRAIT": "PHENOTYPE"}
 
 
 def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
-    data, known = read_bytes(path), known_names(id_column)
+    data, known = read_bytes(path, context.memory), known_names(id_column)
     layout = find_layout(data, known)
     if not layout.cells:
         raise InputError(f"{path} is empty.")
@@ -52,8 +53,9 @@ def matrix_from_rows(
         sources |= RAW_COLUMNS
     if (nameless := rows.filter(pl.col(sources["IID"]).is_null())).height:
         raise InputError(f"{path}, line {nameless['LINE'][0]}: no sample ID.")
-    blanks = {"FATHER": "0", "MOTHER": "0", "SEX": "0", "TRAIT": "-9"}
-    columns = {name: pl.lit(blank) for name, blank in blanks.items()}
+    if (last := rows[sources["IID"]][-1]).lower() in FOOTERS:
+        raise InputError(f"{path}, line {rows['LINE'][-1]}: {last} is no sample. Delete that row.")
+    columns = {name: pl.lit(blank) for name, blank in FAM_BLANKS.items()}
     columns |= {name: pl.col(source) for name, source in sources.items()}
     fam = checked_samples(rows.select("LINE", **columns).fill_null("0"), path)
     taken = {*sources.values(), *ID_NAMES, ROW_NAMES, "LINE"}
@@ -96,4 +98,6 @@ def _numbers(
         odd = np.flatnonzero(~np.isfinite(row))
         if decimal_commas or (len(odd) and not set(cells.gather(odd).to_list()) <= {"NA", None}):
             row[:] = parse_numbers(cells.name, cells, lines, path)
+    for index in np.flatnonzero(np.isin(np.fmin.reduce(values, axis=1), NEGATIVE_CODES)):
+        refuse_codes(columns[index].name, values[index], NEGATIVE_CODES, lines.to_numpy(), path)
     return values

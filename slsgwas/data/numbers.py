@@ -1,11 +1,13 @@
 """Numbers and missing values as tables spell them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Floats, Ints
+from slsgwas.data.text import GROUPED
 from slsgwas.errors import InputError
 
 MOST_CLASSES = 10  # more distinct numbers than this are measurements
@@ -14,6 +16,9 @@ MISSING = ["", ".", "NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NAN", "NULL", "
 NO_NUMBER = ["-", "--", "–", "—", "?", "NONE", "UNKNOWN"]
 # Looks like a number, even if a spreadsheet has dressed it up: 1 234, $5, 12%.
 NUMBER = r"^[-+−]?[$€£]?\s?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?[%$€£]?$"
+# What other programs write for a missing number.
+NEGATIVE_CODES = [-99, -99.9, -999, -999.9, -9999, -99999, -999999]
+POSITIVE_CODES = [99, 999, 9999, 99999, 999999]
 WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[\p{L}/]+$"
 
 
@@ -67,8 +72,7 @@ def parse_numbers(name: str, cells: pl.Series, lines: Ints | pl.Series, path: Pa
 
 def _points_mark_thousands(cells: pl.Series, values: pl.Series) -> bool:
     """Whether a column reads like 850, 990, 1.200: whole numbers far above the fractions."""
-    grouped = r"^(\d{1,3}|[1-9]\d{0,2}\.\d{3})$|^\D*$"
-    if not all(part.str.contains(grouped).all() for part in (cells.head(100), cells)):
+    if not all(part.str.contains(GROUPED).all() for part in (cells.head(100), cells)):
         return False
     pointed = cells.str.contains(r"\d\.\d")
     whole, fractions = (values.filter(x).drop_nans().drop_nulls() for x in (~pointed, pointed))
@@ -86,4 +90,25 @@ def parse_measurements(name: str, cells: pl.Series, lines: Ints, path: Path) -> 
             f"{path}, line {lines[coded].min()}: -9 means missing, but {name} also holds -8 and "
             "-10. Write NA where it is missing, and -9.000001 where it is a value."
         )
-    return np.where(coded, np.nan, values)
+    values = np.where(coded, np.nan, values)
+    refuse_codes(name, values, NEGATIVE_CODES + POSITIVE_CODES, lines, path)
+    return values
+
+
+def refuse_codes(
+    name: str, values: Floats, codes: Sequence[float], lines: Ints, path: Path
+) -> None:
+    """Refuse a code such as -999 that is the only negative value, or lies far from the others."""
+    coded = np.isin(values, codes)
+    if not coded.any() or not len(others := values[~coded & ~np.isnan(values)]):
+        return
+    low, high = others.min(), others.max()
+    reach = 3 * (high - low) if len(others) >= MOST_CLASSES else np.inf
+    odd = coded & ((values < (0 if low >= 0 else low - reach)) | (values > high + reach))
+    if odd.any():
+        row = np.flatnonzero(odd)[lines[odd].argmin()]
+        raise InputError(
+            f"{path}, line {lines[row]}: {name} is {values[row]:g}, which looks like a code for "
+            f"missing beside values from {low:g} to {high:g}. Write NA where it is missing, and "
+            f"{values[row] + 1e-6:.6f} where it is a value."
+        )

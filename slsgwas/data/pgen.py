@@ -33,9 +33,8 @@ def read_pgen_filesets(prefixes: Sequence[str], species: Chromosomes, context: C
                 + shlex.join([f"{prefix}.pvar.zst", f"{prefix}.pvar"])
             )
         require_files(prefix, "--pfile", [".pgen", ".pvar", ".psam"])
-        tables.append(
-            (_read_psam(Path(f"{prefix}.psam")), _read_pvar(Path(f"{prefix}.pvar"), species))
-        )
+        fam = _read_psam(Path(f"{prefix}.psam"), context.memory)
+        tables.append((fam, _read_pvar(Path(f"{prefix}.pvar"), species, context.memory)))
     if (size := sum(fam.height * bim.height // 4 for fam, bim in tables)) > context.memory // 2:
         raise InputError(
             f"Decoding the .pgen needs --memory {2 * size // MB + 1}, while a .bed can stream.\n"
@@ -56,14 +55,14 @@ def read_pgen_filesets(prefixes: Sequence[str], species: Chromosomes, context: C
     return join_parts(parts, context)
 
 
-def _headed(path: Path, needed: Sequence[str]) -> pl.DataFrame | None:
+def _headed(path: Path, needed: Sequence[str], memory: int) -> pl.DataFrame | None:
     """The columns under a # header line, or None for the headerless layout of PLINK 1."""
-    data, start, line = read_bytes(path), 0, 1
+    data, start, line = read_bytes(path, memory), 0, 1
     while data.startswith(b"##", start):
         start, line = data.find(b"\n", start) + 1 or len(data), line + 1
     if not data.startswith(b"#", start):
         return None
-    rows = split_whitespace(data[start + 1 :], line)
+    rows = split_whitespace(data[start + 1 :], line, path)
     header = {
         str(i): name for i, name in enumerate(rows.row(0)[:-1] if rows.height else []) if name
     }
@@ -77,10 +76,10 @@ def _headed(path: Path, needed: Sequence[str]) -> pl.DataFrame | None:
     return table
 
 
-def _read_psam(path: Path) -> pl.DataFrame:
-    table = _headed(path, ["IID"])
+def _read_psam(path: Path, memory: int) -> pl.DataFrame:
+    table = _headed(path, ["IID"], memory)
     if table is None:
-        return read_fam(path)
+        return read_fam(path, memory)
     traits = [name for name in table.columns if name not in PSAM_IDENTITY]
     # Several traits are a choice for --pheno and --pheno-name to make.
     sources = {"FID": "FID", "FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX"}
@@ -93,10 +92,10 @@ def _read_psam(path: Path) -> pl.DataFrame:
     return checked_samples(fam.fill_null("0"), path)
 
 
-def _read_pvar(path: Path, species: Chromosomes) -> pl.DataFrame:
-    table = _headed(path, ["CHROM", "POS", "ID", "REF", "ALT"])
+def _read_pvar(path: Path, species: Chromosomes, memory: int) -> pl.DataFrame:
+    table = _headed(path, ["CHROM", "POS", "ID", "REF", "ALT"], memory)
     if table is None:
-        return read_bim(path, species)
+        return read_bim(path, species, memory)
     distance = pl.col("CM") if "CM" in table else pl.lit("0")
     bim = table.select("LINE", "CHROM", "ID", "POS", CM=distance, A1="ALT", A2="REF")
     return checked_variants(bim, path, species)

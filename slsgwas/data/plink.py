@@ -46,7 +46,7 @@ def read_filesets(prefixes: Sequence[str], species: Chromosomes, context: Contex
     parts = []
     for prefix in prefixes:
         fam_path, bim_path = Path(f"{prefix}.fam"), Path(f"{prefix}.bim")
-        fam, bim = read_fam(fam_path), read_bim(bim_path, species)
+        fam, bim = read_fam(fam_path, context.memory), read_bim(bim_path, species, context.memory)
         parts.append(Part(fam_path, fam, bim, _open_bed(prefix, fam.height, bim.height, context)))
     return join_parts(parts, context)
 
@@ -97,9 +97,11 @@ def conversion(source: str, stem: str) -> str:
     return f"Convert it, then use --bfile {out}:\n  {command}"
 
 
-def _read_columns(path: Path, names: list[str], optional: str, default: str) -> pl.DataFrame:
+def _read_columns(
+    path: Path, names: list[str], optional: str, default: str, memory: int | None
+) -> pl.DataFrame:
     """The six columns of a .fam or .bim, of which one may be left out of the whole file."""
-    table = read_whitespace(path)
+    table = read_whitespace(path, memory)
     if table.is_empty():
         raise InputError(f"{path} is empty.\nCopy or make the fileset again.")
     present = [name for name in names if name != optional or table.width > len(names)]
@@ -114,12 +116,12 @@ def _read_columns(path: Path, names: list[str], optional: str, default: str) -> 
     return table.select("LINE", **columns)
 
 
-def read_fam(path: Path) -> pl.DataFrame:
-    return checked_samples(_read_columns(path, FAM_COLUMNS, "TRAIT", "-9"), path)
+def read_fam(path: Path, memory: int | None = None) -> pl.DataFrame:
+    return checked_samples(_read_columns(path, FAM_COLUMNS, "TRAIT", "-9", memory), path)
 
 
-def read_bim(path: Path, species: Chromosomes) -> pl.DataFrame:
-    return checked_variants(_read_columns(path, BIM_COLUMNS, "CM", "0"), path, species)
+def read_bim(path: Path, species: Chromosomes, memory: int | None = None) -> pl.DataFrame:
+    return checked_variants(_read_columns(path, BIM_COLUMNS, "CM", "0", memory), path, species)
 
 
 def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) -> Bytes:

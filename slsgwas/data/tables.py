@@ -88,7 +88,7 @@ def read_sample_table(
 def _from_file(
     path: Path, samples: pl.DataFrame, id_column: str | None, stem: str, context: Context
 ) -> tuple[pl.DataFrame, list[str]]:
-    data, known = read_bytes(path), known_names(id_column)
+    data, known = read_bytes(path, context.memory), known_names(id_column)
     layout = find_layout(data, known)
     if not layout.cells:
         raise InputError(f"{path} is empty.")

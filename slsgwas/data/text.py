@@ -3,31 +3,42 @@
 import csv
 import gzip
 import io
+import os
 import re
+import unicodedata
 import zlib
 from collections import Counter
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
 from slsgwas.data.layout import QUOTED_OR_WORD, WHITESPACE, Layout, canonical, find_layout
 from slsgwas.errors import InputError
+from slsgwas.runtime.budget import MB, default_memory
 
 ROW_NAMES = "ROWNAMES"  # our name for the unnamed first column that R and pandas write
 CELLS = pl.exclude("LINE")
+ALWAYS_READ = 32 * MB  # of text, whatever the budget
+WIDE = 2000  # columns
+MEMORY_PER_BYTE = 12  # of text, at the peak of splitting it into cells
+# Whole numbers, with points that could mark thousands: 850, 1.200, 36.886.
+GROUPED = r"^-?(\d{1,3}|[1-9]\d{0,2}(\.\d{3})+)$|^\D*$"
 
 
-def read_bytes(path: Path) -> bytes:
-    """The UTF-8 text of a plain or gzipped file, with Unix line ends and no byte-order mark."""
+def read_bytes(path: Path, memory: int | None = None) -> bytes:
+    """The UTF-8 text of a plain or gzipped file, with Unix line ends and no byte-order mark.
+
+    Text whose cells would not fit in `memory` bytes, or else in the default budget, is refused.
+    """
     advice = "Save it as plain or gzipped UTF-8 text (in Excel: CSV UTF-8)."
     try:
-        data = path.read_bytes()
-        if data.startswith(b"\x1f\x8b"):
-            data = gzip.decompress(data)
+        data = _read_within(path, memory)
         if not data.isascii():
-            data = data.decode("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ").encode()
+            text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
+            data = text.replace("\N{NO-BREAK SPACE}", " ").encode()
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
@@ -40,25 +51,53 @@ def read_bytes(path: Path) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def read_whitespace(path: Path) -> pl.DataFrame:
+def _read_within(path: Path, memory: int | None) -> bytes:
+    with path.open("rb") as raw:
+        stored = os.fstat(raw.fileno()).st_size  # 0 for a pipe
+        zipped = raw.peek(2).startswith(b"\x1f\x8b")
+        if stored and not zipped:
+            _check_size(path, stored, "", memory)
+            return raw.read()
+        file, pieces, size = gzip.GzipFile(fileobj=raw) if zipped else raw, [], 0
+        while piece := file.read(4 * MB):
+            pieces.append(piece)
+            if (size := size + len(piece)) > ALWAYS_READ:
+                whole = size * stored // raw.tell() if stored else size
+                _check_size(path, whole, "about " if stored else "over ", memory)
+        return b"".join(pieces)
+
+
+def _check_size(path: Path, size: int, roughly: str, memory: int | None) -> None:
+    if size > ALWAYS_READ and MEMORY_PER_BYTE * size > (budget := memory or default_memory()):
+        way_out = "keep only the rows and columns that you need"
+        if path.suffix in (".bim", ".pvar"):
+            way_out = "take fewer variants with plink2 --maf or --extract, and --make-bed"
+        raise InputError(
+            f"{path} holds {roughly}{size // MB:,} MB of text, which takes about "
+            f"{MEMORY_PER_BYTE * size // MB + 1:,} MB to read; the budget is {budget // MB:,} MB.\n"
+            f"Raise --memory, or {way_out}."
+        )
+
+
+def read_whitespace(path: Path, memory: int | None = None) -> pl.DataFrame:
     """Columns "0", "1", ... and LINE of a file split on tabs and spaces, with quotes as written.
 
     Blank rows are dropped and short rows padded with null. An empty file has only LINE.
     """
-    return split_whitespace(read_bytes(path), 1)
+    return split_whitespace(read_bytes(path, memory), 1, path)
 
 
-def split_whitespace(data: bytes, first: int) -> pl.DataFrame:
+def split_whitespace(data: bytes, first: int, path: Path) -> pl.DataFrame:
     """As `read_whitespace`, for text that starts at line `first`."""
-    return _split_words(data, first, r"\S+")
+    return _split_words(data, first, r"\S+", path)
 
 
-def read_table(path: Path, known: Collection[str]) -> pl.DataFrame:
+def read_table(path: Path, known: Collection[str], memory: int | None = None) -> pl.DataFrame:
     """The named columns and LINE of a table whose header has one of the upper-case `known` names.
 
     Known names come back in upper case and the others as written. Empty cells are null.
     """
-    data = read_bytes(path)
+    data = read_bytes(path, memory)
     layout = find_layout(data, known)
     if not layout.named:
         raise InputError(f"{path} has no header line with a column {' or '.join(sorted(known))}.")
@@ -103,7 +142,7 @@ def split_rows(data: bytes, layout: Layout, first: int, path: Path) -> pl.DataFr
     data = stream.read()
     quoted = b'"' in data
     if layout.separator == WHITESPACE:
-        rows = _split_words(data, first, QUOTED_OR_WORD)
+        rows = _split_words(data, first, QUOTED_OR_WORD, path)
         return _unquote(rows) if quoted else rows
 
     plain = _split_plain(data, first, layout.separator)
@@ -116,10 +155,24 @@ def split_rows(data: bytes, layout: Layout, first: int, path: Path) -> pl.DataFr
     if plain.width > 1 and plain["0"].has_nulls():
         plain = plain.filter(pl.any_horizontal(CELLS.is_not_null()))
     if layout.separator == ";":  # such a file's commas are decimal, even in 1,234
+        if b"." in data:
+            _refuse_grouped(plain, path)
         points = CELLS.str.replace(r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$", "${1}.${2}")
         has_points = CELLS.str.contains(r"\d\.\d").any()
         plain = plain.with_columns(pl.when(has_points).then(CELLS).otherwise(points))
     return plain
+
+
+def _refuse_grouped(rows: pl.DataFrame, path: Path) -> None:
+    """Between semicolons, 1.234 may be a thousand, unless other cells have decimal points."""
+    pointed = rows.select(CELLS.str.contains(r"^-?\d+\.\d+$").any())
+    columns = [rows[name] for name, found in pointed.row(0, named=True).items() if found]
+    if columns and all(column.str.contains(GROUPED).all() for column in columns):
+        row = columns[0].str.contains(r"\d\.\d").arg_true()[0]
+        raise InputError(
+            f"{path}, line {rows['LINE'][row]}: between semicolons, the point of {columns[0][row]} "
+            "could mark thousands. Write no thousands separators, and decimals with a comma."
+        )
 
 
 def fit_width(rows: pl.DataFrame, width: int, layout: Layout, path: Path) -> pl.DataFrame:
@@ -141,8 +194,10 @@ def fit_width(rows: pl.DataFrame, width: int, layout: Layout, path: Path) -> pl.
 
 def _split_plain(data: bytes, first: int, separator: str) -> pl.DataFrame | None:
     """The fast path, which knows no quotes. None if a row is longer than the first."""
-    if not io.BytesIO(data).readline().strip():
+    if not (line := io.BytesIO(data).readline()).strip():
         return None
+    if line.count(separator.encode()) > WIDE and (rows := _split_wide(data, separator)) is not None:
+        return rows.hstack([pl.Series("LINE", range(first, first + rows.height), pl.Int64)])
     with suppress(pl.exceptions.PolarsError):
         rows = pl.read_csv(
             data, has_header=False, separator=separator, quote_char=None, infer_schema=False
@@ -152,13 +207,25 @@ def _split_plain(data: bytes, first: int, separator: str) -> pl.DataFrame | None
     return None
 
 
-def _split_words(data: bytes, first: int, word: str) -> pl.DataFrame:
+def _split_wide(data: bytes, separator: str) -> pl.DataFrame | None:
+    """Columns as views of one series, since `read_csv` takes 20 kB for each. None if uneven."""
+    lines = pl.Series(data.decode().rstrip("\n").split("\n")).str.split(separator)
+    if lines.list.len().n_unique() > 1:
+        return None
+    height, cells = len(lines), lines.explode().replace("", None)
+    cells = cells.gather(np.arange(len(cells), dtype=np.uint32).reshape(height, -1).T.ravel())
+    starts = enumerate(range(0, len(cells), height))
+    return pl.DataFrame([cells.slice(start, height).alias(str(i)) for i, start in starts])
+
+
+def _split_words(data: bytes, first: int, word: str, path: Path) -> pl.DataFrame:
     rows = _split_plain(data.replace(b" ", b"\t") if b" " in data else data, first, "\t")
     regular = rows is not None and not any(rows.null_count().row(0))
     if rows is not None and regular and not (word == QUOTED_OR_WORD and b'"' in data):
         return rows
     lines = pl.Series(data.decode().split("\n"))
-    return _spread(lines.str.extract_all(word), pl.int_range(first, first + len(lines), eager=True))
+    numbers = pl.int_range(first, first + len(lines), eager=True)
+    return _spread(lines.str.extract_all(word), numbers, path)
 
 
 def _split_csv(data: bytes, first: int, separator: str, path: Path) -> pl.DataFrame:
@@ -177,12 +244,18 @@ def _split_csv(data: bytes, first: int, separator: str, path: Path) -> pl.DataFr
         raise InputError(
             f"{path}, line {lines[-1]}: a quote is not closed at the end of its cell."
         ) from None
-    return _spread(pl.Series(rows, dtype=pl.List(pl.String)), pl.Series(lines[:-1], dtype=pl.Int64))
+    cells = pl.Series(rows, dtype=pl.List(pl.String))
+    return _spread(cells, pl.Series(lines[:-1], dtype=pl.Int64), path)
 
 
-def _spread(rows: pl.Series, lines: pl.Series) -> pl.DataFrame:
+def _spread(rows: pl.Series, lines: pl.Series, path: Path) -> pl.DataFrame:
     """Lists of cells as columns, without the empty lists."""
     lengths = rows.list.len().to_numpy()
+    if len(lengths) * int(lengths.max(initial=0)) > 8 * int(lengths.sum()) + 2**22:
+        raise InputError(
+            f"{path}, line {lines[int(lengths.argmax())]}: {lengths.max():,} cells, far more than "
+            "the other lines have. Check that line's separators and line ends."
+        )
     columns = {str(i): rows.list.get(i, null_on_oob=True) for i in range(lengths.max(initial=0))}
     return pl.DataFrame({**columns, "LINE": lines}).filter(pl.Series(lengths > 0))
 

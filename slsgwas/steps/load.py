@@ -199,7 +199,7 @@ def _unlisted_variants(
     for reason, file in [("extract", inputs.extract), ("exclude", inputs.exclude)]:
         if file is None:
             continue
-        ids = read_id_list(Path(file))
+        ids = read_id_list(Path(file), context.memory)
         listed = (bim["ID"].is_in(ids) | bim["FILE_ID"].is_in(ids)).to_numpy()
         context.note(f"{file}: {len(ids):,} IDs name {listed.sum():,} variants.")
         if reason == "extract" and not listed.any():
@@ -231,6 +231,8 @@ def _describe(study: Study, context: Context) -> None:
     if trait := study.trait:
         known = trait.values[~np.isnan(trait.values)]
         summary = f"quantitative, {len(known):,} values"
+        if len(known):
+            summary += f" from {known.min():g} to {known.max():g}"
         if trait.kind == "binary":
             cases = int(known.sum())
             summary = f"{cases:,} cases and {len(known) - cases:,} controls"
