@@ -15,14 +15,14 @@ from typing import Any
 import dask
 from distributed import Client, Future, KilledWorker, SpecCluster
 from distributed.client import FutureCancelledError
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.utils import get_ip_interface, silence_logging_cmgr
 
 from slsgwas.errors import InputError, SlsgwasError, UsageError
 from slsgwas.runtime import private, remote
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
 from slsgwas.runtime.executor import Executor, Item, Result, Shared, Threads
-from slsgwas.runtime.jobs import JOB_KINDS, Jobs, Size
+from slsgwas.runtime.jobs import JOB_KINDS, LOOPBACK, Jobs, Size
 from slsgwas.settings.running import Run
 
 QUEUED = Size(workers=4, threads=4, memory=8000 * MB)  # unless the flags say otherwise
@@ -44,6 +44,8 @@ def size_of(run: Run, threads: int, memory: int) -> Size:
         default = Size(workers, max(threads // workers, 1), memory // (workers + 1))
     else:
         default = Size(QUEUED.workers, QUEUED.threads, memory if run.memory else QUEUED.memory)
+        if run.interface:
+            _check_interface(run.interface)
         if not shutil.which(program := JOB_KINDS[str(run.cluster)].submit_command):
             raise SlsgwasError(
                 f"--cluster {run.cluster} submits jobs with {program}, which is not on the PATH.\n"
@@ -122,6 +124,7 @@ class Cluster(Threads):
             return
         with self._sharing_failure(), self._explained():
             client, parcel = self._send(shared)
+            self._last_seen = time.monotonic()
             messages = [pickle.dumps((task, item), pickle.HIGHEST_PROTOCOL) for item in items]
             waiting = dict(
                 enumerate(client.map(remote.run_task, messages, [parcel] * len(items), pure=False))
@@ -139,6 +142,7 @@ class Cluster(Threads):
                 except TimeoutError:  # its worker went with the result, and it runs again
                     waiting[index].add_done_callback(lambda _, index=index: finished.put(index))
                 else:
+                    self._last_seen = time.monotonic()
                     waiting.pop(index).release()
                     done(index, pickle.loads(result))
 
@@ -170,7 +174,7 @@ class Cluster(Threads):
         assert self._size
         self._configure()
         if run.cluster == "local":
-            stem, place = Path(tempfile.gettempdir(), "slsgwas-"), {"host": "127.0.0.1"}
+            stem, place = Path(tempfile.gettempdir(), "slsgwas-"), {"host": LOOPBACK}
         else:
             stem = self._stem or Path(".slsgwas.cluster-")
             interface = run.interface or dask.config.get(f"jobqueue.{run.cluster}.interface")
@@ -178,8 +182,6 @@ class Cluster(Threads):
         folder = cleanup.enter_context(private.folder_of_keys(stem, clear=stem == self._stem))
         security = private.read_keys(folder)
         options = {"protocol": "tls", "port": 0, "security": security, "dashboard": False, **place}
-        if run.interface:
-            _check_interface(run.interface)
         hub = SpecCluster(
             scheduler={"cls": private.ClosedScheduler, "options": options}, security=security
         )
@@ -192,7 +194,7 @@ class Cluster(Threads):
 
     def _look(self) -> list[dict[str, Any]]:
         """The workers that can take tasks. Raises once there is no point in waiting for any."""
-        assert self._client
+        assert self._client and self._client.scheduler
         known = self._client.sync(self._client.scheduler.identity, n_workers=-1)["workers"]
         workers = [each for each in known.values() if each["status"] != "paused"]
         now, jobs, size = time.monotonic(), self._jobs, self._size
@@ -204,7 +206,8 @@ class Cluster(Threads):
         log = jobs.last_words() if jobs else ""
         if jobs and size and jobs.all_began():
             self._last_arrival = self._last_arrival or now
-            if len(self._ever_seen) >= size.workers or now > self._last_arrival + SECONDS_TO_BOOT:
+            all_came = len(self._ever_seen) >= size.workers or jobs.all_exited()
+            if all_came or now > self._last_arrival + SECONDS_TO_BOOT:
                 raise SlsgwasError(
                     f"Every worker has ended.{log}\nRaise --walltime or --worker-memory, and run "
                     "the command again: it goes on from its checkpoint."

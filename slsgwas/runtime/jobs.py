@@ -8,18 +8,28 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import dask
-from dask_jobqueue import lsf, pbs, sge, slurm
 
 from slsgwas.errors import SlsgwasError
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
 from slsgwas.settings.running import Run
 
+# Importing it would otherwise make Ctrl-C exit with 0, as if the run had succeeded.
+with mock.patch("signal.signal"):
+    from dask_jobqueue import lsf, pbs, sge, slurm
+
 WORKER_MODULE = "slsgwas.runtime.worker"
 PYTHON = [sys.executable, "-P"]  # -P imports nothing from the current folder
+LOOPBACK = "127.0.0.1"
 WALLTIME = "04:00:00"
-JOB_KINDS = {"slurm": slurm.SLURMJob, "sge": sge.SGEJob, "pbs": pbs.PBSJob, "lsf": lsf.LSFJob}
+JOB_KINDS: dict[str, Any] = {
+    "slurm": slurm.SLURMJob,
+    "sge": sge.SGEJob,
+    "pbs": pbs.PBSJob,
+    "lsf": lsf.LSFJob,
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +46,7 @@ class LocalJob:
 
     def __init__(self, address: str, size: Size, folder: Path, log: Path) -> None:
         self._command = [*PYTHON, "-m", WORKER_MODULE, address, "--folder", str(folder)]
-        self._command += ["--nthreads", str(size.threads)]
+        self._command += ["--nthreads", str(size.threads), "--host", LOOPBACK]
         self._log = log
         self.process: subprocess.Popen[bytes] | None = None
 
@@ -119,6 +129,9 @@ class Jobs:
         self._submitting, self._closed = asyncio.Lock(), False
 
     async def start(self) -> None:
+        await asyncio.shield(self._submit())  # a job can be cancelled only once its ID is known
+
+    async def _submit(self) -> None:
         async with self._submitting:
             for job in self._jobs:
                 if self._closed:
@@ -141,6 +154,13 @@ class Jobs:
 
     def all_began(self) -> bool:
         return all(log.exists() for log in self._logs)
+
+    def all_exited(self) -> bool:
+        """Known only of local workers."""
+        return all(
+            isinstance(job, LocalJob) and job.process and job.process.poll() is not None
+            for job in self._jobs
+        )
 
     def last_words(self) -> str:
         """The end of the log that was written last."""

@@ -20,6 +20,7 @@ async def serve(given: argparse.Namespace) -> None:
         given.scheduler,
         security=read_keys(given.folder),
         nthreads=given.nthreads,
+        host=given.host,
         interface=given.interface,
         death_timeout=given.death_timeout,
         local_directory=given.folder,  # Dask imports from it, so it too must be private
@@ -34,6 +35,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, required=True)
     parser.add_argument("--nthreads", type=int, required=True)
     parser.add_argument("--death-timeout", type=float, default=60)
+    parser.add_argument("--host")
     parser.add_argument("--interface")
     asyncio.run(serve(parser.parse_known_args()[0]))  # dask-jobqueue adds flags of its own
     os._exit(0)  # without waiting for a task that is still running

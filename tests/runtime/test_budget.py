@@ -1,4 +1,5 @@
 import os
+import resource
 
 import pytest
 
@@ -12,6 +13,7 @@ def node(tmp_path, monkeypatch):
     monkeypatch.setattr(os, "environ", {})
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     monkeypatch.setattr(os, "sysconf", {"SC_PHYS_PAGES": 2**24, "SC_PAGE_SIZE": 4096}.get)
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (resource.RLIM_INFINITY,) * 2)
     monkeypatch.setattr(budget, "CGROUP_ROOT", tmp_path)
     monkeypatch.setattr(budget, "CGROUP_MEMBERSHIP", tmp_path / "membership")
 
@@ -23,6 +25,11 @@ def node(tmp_path, monkeypatch):
         ({"SLURM_CPUS_PER_TASK": "10", "SLURM_MEM_PER_CPU": "500"}, 10, 4000),
         ({"SLURM_CPUS_ON_NODE": "2", "SLURM_MEM_PER_NODE": "1000"}, 2, 800),
         ({"NSLOTS": "8"}, 8, 32_768),
+        ({"NSLOTS": "2", "SGE_HGR_m_mem_free": "1000.000M"}, 2, 800),
+        ({"SGE_HGR_h_vmem": "2.5G", "SGE_HGR_m_mem_free": "lots"}, 4, 2048),
+        ({"PBS_RESC_MEM": "5gb"}, 4, 4096),
+        ({"PBS_RESC_MEM": str(500 * MB)}, 4, 400),
+        ({"LSB_CG_MEMLIMIT": hex(500 * MB)}, 4, 400),
         ({"NCPUS": "128"}, 64, 32_768),
         ({"LSB_DJOB_NUMPROC": "6", "NSLOTS": "many"}, 6, 32_768),
     ],
@@ -30,6 +37,14 @@ def node(tmp_path, monkeypatch):
 def test_schedulers(variables, threads, memory_mb):
     os.environ.update(variables)
     assert (budget.default_threads(), budget.default_memory()) == (threads, memory_mb * MB)
+
+
+@pytest.mark.parametrize("kind", [resource.RLIMIT_RSS, resource.RLIMIT_DATA, resource.RLIMIT_AS])
+def test_resource_limits(kind, monkeypatch):
+    monkeypatch.setattr(
+        resource, "getrlimit", lambda asked: (1000 * MB if asked == kind else -1, -1)
+    )
+    assert budget.default_memory() == 800 * MB
 
 
 @pytest.mark.parametrize(
