@@ -17,6 +17,7 @@ _NAMES_BY_MODULE = {
     "api.pca": ["pca", "PcaResult"],
     "api.predict": ["predict", "PredictResult"],
     "api.qc": ["qc", "QcResult"],
+    "api.report": ["report", "ReportResult"],
     "api.screen": ["screen", "ScreenResult"],
     "api.simulate": ["simulate", "SimulateResult"],
     "api.stability": ["stability", "StabilityResult"],
@@ -25,10 +26,12 @@ _NAMES_BY_MODULE = {
     "errors": ["InputError", "SlsgwasError", "UsageError"],
     "model.saved": ["SavedModel"],
     "runtime.context": ["Observer"],
+    "runtime.estimate": ["DryRunFinished", "Estimate"],
     "settings.ancestry": ["Pruning", "SampleChecks"],
     "settings.genes": ["Pathways", "Subnetwork"],
     "settings.interact": ["Interaction"],
     "settings.models": ["Network", "Screening", "Tuning"],
+    "settings.report": ["Report"],
     "settings.running": ["Run"],
     "settings.saved": ["Catalog", "Holdout", "ModelChoice", "Scoring"],
     "settings.simulation": ["Design", "Draw", "Planting", "Repeats"],
@@ -71,6 +74,8 @@ if TYPE_CHECKING:
     from slsgwas.api.predict import predict as predict
     from slsgwas.api.qc import QcResult as QcResult
     from slsgwas.api.qc import qc as qc
+    from slsgwas.api.report import ReportResult as ReportResult
+    from slsgwas.api.report import report as report
     from slsgwas.api.screen import ScreenResult as ScreenResult
     from slsgwas.api.screen import screen as screen
     from slsgwas.api.simulate import SimulateResult as SimulateResult
@@ -86,6 +91,8 @@ if TYPE_CHECKING:
     from slsgwas.errors import UsageError as UsageError
     from slsgwas.model.saved import SavedModel as SavedModel
     from slsgwas.runtime.context import Observer as Observer
+    from slsgwas.runtime.estimate import DryRunFinished as DryRunFinished
+    from slsgwas.runtime.estimate import Estimate as Estimate
     from slsgwas.settings.ancestry import Pruning as Pruning
     from slsgwas.settings.ancestry import SampleChecks as SampleChecks
     from slsgwas.settings.genes import Pathways as Pathways
@@ -94,6 +101,7 @@ if TYPE_CHECKING:
     from slsgwas.settings.models import Network as Network
     from slsgwas.settings.models import Screening as Screening
     from slsgwas.settings.models import Tuning as Tuning
+    from slsgwas.settings.report import Report as Report
     from slsgwas.settings.running import Run as Run
     from slsgwas.settings.saved import Catalog as Catalog
     from slsgwas.settings.saved import Holdout as Holdout

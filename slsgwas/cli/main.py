@@ -14,7 +14,7 @@ FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
 WORKFLOW = {
     "Prepare": ["qc", "pca", "screen", "network"],
     "Select SNPs": ["fit", "stability", "pathways", "interact"],
-    "Use the results": ["subnetwork", "predict", "export"],
+    "Use the results": ["report", "subnetwork", "predict", "export"],
     "Test the method": ["simulate", "study"],
 }
 

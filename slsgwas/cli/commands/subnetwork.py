@@ -16,7 +16,7 @@ TARGETS = group(
 )
 
 
-@command([click.Argument(["run_prefix"])], TARGETS, RUNNING)
+@command([click.Argument(["run_prefix"], type=click.Path(readable=False))], TARGETS, RUNNING)
 def subnetwork(**given: Any) -> None:
     """Write a fit's selected subnetworks around genes or SNPs.
 
