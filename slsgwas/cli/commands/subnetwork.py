@@ -7,6 +7,20 @@ import click
 from slsgwas.cli.options import RUNNING, build, command, group, option, start
 from slsgwas.settings.genes import Subnetwork
 
+
+class RunPrefix(click.Argument):
+    """The finished run to read, under a heading of its own in --help."""
+
+    heading = "Argument"
+
+    def __init__(self, description: str) -> None:
+        super().__init__(["run_prefix"], type=click.Path(readable=False))
+        self.description = description
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.make_metavar(ctx), self.description
+
+
 TARGETS = group(
     "Targets",
     None,
@@ -16,13 +30,12 @@ TARGETS = group(
 )
 
 
-@command([click.Argument(["run_prefix"], type=click.Path(readable=False))], TARGETS, RUNNING)
+@command([RunPrefix("The --out of a finished fit.")], TARGETS, RUNNING)
 def subnetwork(**given: Any) -> None:
     """Write a fit's selected subnetworks around genes or SNPs.
 
-    RUN_PREFIX is the --out of a finished fit. Writes PREFIX.subnetwork-nodes.tsv,
-    PREFIX.subnetwork-edges.tsv, PREFIX.MODEL.graphml for Cytoscape and, with several models,
-    PREFIX.subnetwork-shared.tsv.
+    Writes PREFIX.subnetwork-nodes.tsv, PREFIX.subnetwork-edges.tsv, PREFIX.MODEL.graphml for
+    Cytoscape and, with several models, PREFIX.subnetwork-shared.tsv.
 
     \b
     Example:
