@@ -15,6 +15,7 @@ from slsgwas.report import style
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section
 from slsgwas.report.sources import Source
+from slsgwas.report.wording import scientific
 
 SMALLEST_P = 1e-308  # a p-value that underflowed is drawn here
 ALL_DRAWN = 20_000  # beyond this, one point stands for those that it hides
@@ -39,19 +40,19 @@ def section(source: Source, fit: Fitted | None, prefix: str = "") -> Section:
     title = "Single-marker tests" + (" of screen" if prefix else "")
     if not (n_tests := tests["P"].count()):
         return Section(title, source, notes=[f"No {source.noun} could be tested."])
-    kind = "Wald tests" if screened else "Score tests"
+    kind = source.single_tests if screened else "score tests"
     points = _points(tests, fit, source.noun != "SNP")
     level = FAMILY_ERROR / n_tests
     caption = (
-        f"{kind} of {n_tests:,} {source.noun}s, one at a time. "
-        f"The dashed line is Bonferroni's 5% level (p = {level:.2g})."
+        f"{n_tests:,} {source.noun}s, one at a time, by {kind}. "
+        f"The dashed line is Bonferroni's 5% level (p = {scientific(level)})."
     )
     if fit and points["SELECTED"].sum():
         caption += f" Diamonds mark the selection of {fit.lead.name}; labels name top loci."
     if n_tests > ALL_DRAWN:
         caption += " Points that others would hide are not drawn."
     if tests["P"].min() < SMALLEST_P:  # type: ignore[operator]
-        caption += f" Smaller p-values than {SMALLEST_P:g} are drawn at that value."
+        caption += f" Smaller p-values than {scientific(SMALLEST_P)} are drawn at that value."
     leads = fit.lead.rows(fit.loci) if fit else None
     draw = partial(_draw_manhattan, points, level, leads, source.noun)
     manhattan = Chart(f"{prefix}manhattan", "Manhattan plot", caption, points, draw)

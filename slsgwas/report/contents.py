@@ -23,7 +23,7 @@ def sections(
     sources: Sources, fit: Fitted | None, targets: Sequence[Target], settings: Report
 ) -> list[Section]:
     found = [selection.models_section(fit)] if fit else []
-    found += [*_quality(sources, fit), *_single_markers(sources, fit)]
+    found += [*_quality(sources, fit, settings.sample_ids), *_single_markers(sources, fit)]
     if fit:
         found += [
             selection.loci_section(fit),
@@ -45,20 +45,20 @@ def sections(
     return [each for each in found if each.charts or each.tables or each.notes]
 
 
-def _quality(sources: Sources, fit: Fitted | None) -> Iterator[Section]:
+def _quality(sources: Sources, fit: Fitted | None, ids: bool) -> Iterator[Section]:
     """Each command filters for itself, so `qc` has a flow of its own unless the counts agree."""
     main, qc = sources.main, sources.get("qc")
     same = qc and not sources.caveats(qc) and quality.flow(qc).equals(quality.flow(main))
     if qc and same and qc.counts.get("cases") == main.counts.get("cases"):
         main, qc = qc, None
     if main.command != "study":
-        yield quality.flow_section(main, "qc-flow", "Quality control")
+        yield quality.flow_section(main, "qc-flow", "Quality control", ids)
     if qc:
-        yield quality.flow_section(qc, "qc-run-flow", "Quality control by qc")
+        yield quality.flow_section(qc, "qc-run-flow", "Quality control by qc", ids)
     if source := sources.get("pca"):
-        yield quality.pca_section(source)
+        yield quality.pca_section(source, ids)
     if fit and fit.source.wrote("fitted-pcs.tsv"):
-        yield quality.fitted_components(fit.source, fit.saved.binary)
+        yield quality.fitted_components(fit.source, fit.saved.binary, ids)
 
 
 def _single_markers(sources: Sources, fit: Fitted | None) -> Iterator[Section]:

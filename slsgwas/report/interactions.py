@@ -53,7 +53,7 @@ def _draw(odds: pl.DataFrame) -> Figure:
     compared = odds.filter(~is_reference)
     rows = compared.select("ID", "GENOTYPE").unique(maintain_order=True).with_row_index("PLACE")
     drawn = compared.join(rows, ["ID", "GENOTYPE"]).drop_nulls([column, "L95", "U95"])
-    height = max(1 + rows.height * min(0.1 + 0.08 * len(strata), 0.8), 0.5 + 0.16 * len(strata))
+    height = 0.8 + 0.06 * len(strata) + rows.height * min(0.1 + 0.08 * len(strata), 0.8)
     figure, (axes,) = style.panels(width=style.WIDTH, height=max(height, 1.8))
     neutral = float(binary)
     limits = np.r_[drawn["L95"], drawn["U95"], neutral].astype(np.float64)
@@ -83,7 +83,7 @@ def _draw(odds: pl.DataFrame) -> Figure:
     axes.axvline(neutral, **style.GUIDE)
     axes.set(ylim=(max(rows.height, 1) - 0.5, -0.5))
     axes.set_xlabel("Odds ratio" if binary else "Difference in the trait's mean")
-    axes.legend(keys, list(map(style.short, strata)), **style.BESIDE)
+    axes.legend(keys, list(map(style.short, strata)), ncols=3, **style.ABOVE)
     return figure
 
 

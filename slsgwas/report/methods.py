@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from slsgwas.model.loci import LOCUS_R
+from slsgwas.report import removals
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.sources import Source, Sources
-from slsgwas.report.wording import MEASURES, capital, counted, listed
+from slsgwas.report.wording import MEASURES, capital, counted, listed, percent
 from slsgwas.settings.models import Grid, Network, Screening
 from slsgwas.steps.network import cutoff
 
@@ -23,22 +24,6 @@ PENALTIES = {
 # The parameters beside λ1 that each penalty has.
 SHAPES = {"network": ["lambda2", "gamma"], "mcp": ["gamma"], "enet": ["alpha"], "lasso": []}
 SYMBOLS = {"lambda1": "λ1", "lambda2": "λ2", "gamma": "γ", "alpha": "α"}
-REMOVALS = {
-    "keep": "not on the list to keep",
-    "remove": "on the list to remove",
-    "no_trait": "without a trait value",
-    "no_covariate": "lacking a covariate",
-    "mind": "missing more than {mind:.4g} of their values",
-    "sex": "whose X heterozygosity contradicted their recorded sex",
-    "pca_outlier": "beyond {outlier_sd:g} standard deviations on a principal component",
-    "chr": "outside chromosomes {chr}",
-    "extract": "not on the list to extract",
-    "exclude": "on the list to exclude",
-    "gene_set": "outside the gene set",
-    "y_or_mt": "on Y or MT",
-    "negative_position": "with a negative position",
-    "trait_or_covariate": "that were the trait or a covariate",
-}
 Settings = Mapping[str, Any]
 
 
@@ -47,20 +32,21 @@ class Methods:
 
     def __init__(self, sources: Sources, fit: Fitted | None) -> None:
         self.paragraphs = []
+        described: list[Source] = []
         for source in sources:
-            if source.command == "fit":
-                assert fit is not None
-                sentences = [*_sample(source), *_fit(fit)]
-            else:
-                sentences = list(WRITERS[source.command](source))
-                other = source is sources.main or sources.caveats(source)
-                if source.command == "qc" or (other and source.command not in OWN_SAMPLE):
-                    sentences = [*_sample(source), *sentences]
             version, seed = source.record["version"], source.record["seed"]
             opening = "The analysis" if source is sources.main else "A separate run"
-            sentences.insert(
-                0, f"{opening} used slsgwas {version} ({source.command}, seed {seed})."
-            )
+            sentences = [f"{opening} used slsgwas {version} ({source.command}, seed {seed})."]
+            if source.command not in OWN_SAMPLE:
+                if twin := next((each for each in described if _same_data(source, each)), None):
+                    sentences.append(f"Its data and filters were those of the {twin.command} run.")
+                else:
+                    sentences += _sample(source)
+                    described.append(source)
+            if fit and source is fit.source:
+                sentences += _fit(fit)
+            elif source.command in WRITERS:
+                sentences += WRITERS[source.command](source)
             self.paragraphs.append(" ".join(sentences))
         lines = files("slsgwas.report").joinpath("references.txt").read_text("utf-8").splitlines()
         cited = " ".join(self.paragraphs)
@@ -71,25 +57,33 @@ class Methods:
         return "\n\n".join([*self.paragraphs, "\n".join(self.references)]).strip() + "\n"
 
 
+def _same_data(one: Source, other: Source) -> bool:
+    same_input = one.genotypes == other.genotypes and not one.differences(other)
+    return same_input and list(_sample(one)) == list(_sample(other))
+
+
 def _sample(source: Source) -> Iterator[str]:
-    counts, settings, noun = source.counts, source.settings, source.noun
+    counts, reasons, noun = source.counts, removals.reasons(source), source.noun
     yield (
         f"The data held {counted(counts['samples_read'], 'sample')} and "
         f"{counted(counts['variants_read'], noun)}."
     )
-    if held := counts.get("samples_removed_holdout"):
-        yield f"Before quality control, {counted(held, 'sample')} were set aside as a test set."
+    if "hwe" in reasons:
+        cited = f"{removals.HWE_TEST} (Wigginton et al. 2005)"
+        reasons["hwe"] = reasons["hwe"].replace(removals.HWE_TEST, cited)
     for axis, unit in [("samples", "sample"), ("variants", noun)]:
-        removed = [
-            f"{counted(count, unit)} {reason.format(**settings)}"
-            for key, reason in (REMOVALS | _filters(source)).items()
-            if (count := counts.get(f"{axis}_removed_{key}"))
-        ]
+        removed = source.removed(axis)
+        held = removed.pop("holdout", 0)
         if removed:
-            yield f"We removed {listed(removed)}."
-    passed = [f"{key}" for key in _filters(source) if not counts.get(f"variants_removed_{key}")]
-    if passed:
-        yield f"There was no {noun} {listed((_filters(source)[key] for key in passed), 'or')}."
+            steps = (f"{counted(count, unit)} {reasons[key]}" for key, count in removed.items())
+            yield f"We removed {listed(steps)}."
+        if idle := [key for key in removals.filters(source, axis) if key not in removed]:
+            yield f"There was no {unit} {listed((reasons[key] for key in idle), 'or')}."
+        if held:
+            yield (
+                f"We set {held:,} samples aside as a test set before any filter on the genotypes"
+                f"{_grouping(source)}."
+            )
     classes = ""
     if "cases" in counts:
         classes = f" ({counted(counts['cases'], 'case')}, {counted(counts['controls'], 'control')})"
@@ -97,22 +91,6 @@ def _sample(source: Source) -> Iterator[str]:
         f"The analysis covered {counted(counts['samples'], 'sample')}{classes} and "
         f"{counted(counts['variants'], noun)}."
     )
-
-
-def _filters(source: Source) -> dict[str, str]:
-    """The variant filters that were on."""
-    settings, filters = source.settings, {}
-    if settings["geno"] < 1:
-        filters["geno"] = f"missing in more than {100 * settings['geno']:.4g}% of samples"
-    if settings["hwe"] and source.noun == "SNP":
-        where = {"both": " in both the controls and all samples", "controls": " in the controls"}
-        filters["hwe"] = (
-            f"failing the exact Hardy–Weinberg test (Wigginton et al. 2005) at "
-            f"p < {settings['hwe']:g}"
-        ) + (where.get(settings["hwe_in"], "") if source.counts.get("controls") else "")
-    if settings["maf"] and source.noun == "SNP":
-        filters["maf"] = f"with a minor allele frequency below {settings['maf']:g}"
-    return filters
 
 
 def _fit(fit: Fitted) -> Iterator[str]:
@@ -125,12 +103,13 @@ def _fit(fit: Fitted) -> Iterator[str]:
             name for name in names if name not in [f"PC{k + 1}" for k in range(settings["pcs"])]
         ]
         names.append(f"{counted(settings['pcs'], 'principal component')} of the autosomal SNPs")
-    trait = saved.trait if settings["pheno"] else "The trait"
+    trait = f"The trait {saved.trait}" if settings["pheno"] else "The trait"
+    offered = "the screened" if _screening(settings).active else "all"
     yield (
-        f"{trait if trait == 'The trait' else f'The trait {trait}'} was modelled by penalised "
-        f"{'logistic' if saved.binary else 'linear'} regression on all {noun}s jointly, "
+        f"{trait} was modelled by penalised {'logistic' if saved.binary else 'linear'} regression "
+        f"on {offered} {noun}s jointly, "
         + (f"adjusted for {listed(names)} without penalty." if names else "with no covariates.")
-    ).replace("on all", "on the screened" if _screening(settings).active else "on all", 1)
+    )
     coding = "Predictors were" if fit.matrix else "Genotypes were coded additively and"
     yield f"{coding} standardised, with missing values set to the mean."
     tuned = any("held_out" in fit.summary(model) for model in fit.models)
@@ -140,7 +119,8 @@ def _fit(fit: Fitted) -> Iterator[str]:
     if "network" in penalties:
         yield _network(source, saved.n_samples)
     if tuned:
-        yield from _tuning(source, _grids(fit), f"{noun}s", "the covariates")
+        baseline = "the covariates" if names else "the intercept"
+        yield from _tuning(source, _grids(fit), noun, baseline)
     else:
         yield "Nothing was tuned: the last converged model on the path of λ1 was reported."
     if fit.selected.height:
@@ -149,7 +129,7 @@ def _fit(fit: Fitted) -> Iterator[str]:
             f"Selected {noun}s were clumped into loci around the largest effects "
             f"(r² > {LOCUS_R**2:.2g}{reach})."
         )
-    for model in fit.models:
+    for model in fit.shown:
         summary = fit.summary(model)
         values = [f"{SYMBOLS[k]} = {summary[k]:.3g}" for k in ["lambda1", *SHAPES[model.penalty]]]
         size = f" of the top {model.screen_top:,}" if len(fit.sizes) > 1 else ""
@@ -158,16 +138,22 @@ def _fit(fit: Fitted) -> Iterator[str]:
             loci = counted(model.rows(fit.loci).height, "locus")
             found = f"{counted(count, noun)} in {loci} ({', '.join(values)})"
         name = {"mcp": "MCP", "enet": "elastic-net"}.get(model.penalty, model.penalty)
-        yield f"The {name} model{size} selected {found}{_accuracy(summary)}."
+        accuracy = _accuracy(summary)
+        yield f"The {name} model{size} selected {found}{accuracy and f', with {accuracy}'}."
     if tested := counts.get("holdout_samples_tested"):
+        alone = _accuracy(fit.summary(fit.lead), "_covariates") if names else ""
         yield f"Test accuracy was measured in {tested:,} of the samples set aside."
+        if alone:
+            yield f"It includes the covariates, which alone had {alone}."
 
 
-def _accuracy(summary: Settings) -> str:
+def _accuracy(summary: Settings, ending: str = "") -> str:
     for key, name in [("auc", "AUC"), ("r2", "R²")]:
-        if (found := summary.get("holdout", {}).get(key)) and found["estimate"] is not None:
+        if (found := summary.get("holdout", {}).get(key + ending)) and found[
+            "estimate"
+        ] is not None:
             limits = "" if found["low"] is None else " (95% CI {low:.3f} to {high:.3f})"
-            return f", with a test {name} of {found['estimate']:.3f}{limits.format(**found)}"
+            return f"a test {name} of {found['estimate']:.3f}{limits.format(**found)}"
     return ""
 
 
@@ -211,20 +197,37 @@ def _grids(fit: Fitted) -> list[str]:
     return grids
 
 
-def _tuning(source: Source, grids: list[str], terms: str, unpenalised: str) -> Iterator[str]:
+def _tuning(source: Source, grids: list[str], term: str, baseline: str) -> Iterator[str]:
     settings, counts = source.settings, source.counts
     how = f"{settings['folds']}-fold cross-validation{_grouping(source)}"
     if settings["validation"]:
         how = f"{counted(counts['validation_samples'], 'validation sample')} kept out of the fit"
     yield f"We chose {listed(grids)} by the {MEASURES[settings['measure']]} in {how}."
-    if settings["rule"] == "1se":
+    yield from _rule(settings["rule"], term, baseline)
+
+
+def _rule(rule: str, term: str, baseline: str) -> Iterator[str]:
+    if rule == "1se":
         yield "We took the largest λ1 within one standard error of the best."
-    if settings["rule"] == "guarded":
+    if rule == "guarded":
         yield (
-            f"The best model's {terms} were reported only if its held-out deviance beat that of "
-            f"{unpenalised} alone by two standard errors, or one of them passed a score test at "
+            f"The best model's {term}s were reported only if its held-out deviance beat that of "
+            f"{baseline} alone by two standard errors, or some {term} passed a score test at "
             "Bonferroni's 5% level."
-        ).replace("one of them", "some candidate")
+        )
+
+
+def _adjusted(source: Source) -> str:
+    """The end of a sentence about a run whose record does not list its covariates."""
+    settings = source.settings
+    names = ["sex"] if settings["sex"] else []
+    if given := settings["covar_name"]:
+        names += given.split(",") if isinstance(given, str) else given
+    elif settings["covar"]:
+        names.append("every column of the covariate table")
+    if settings["pcs"]:
+        names.append(counted(settings["pcs"], "principal component"))
+    return f", adjusted for {listed(names)}" if names else ""
 
 
 def _grouping(source: Source) -> str:
@@ -242,26 +245,28 @@ def _stability(source: Source) -> Iterator[str]:
         "Stability selection (Meinshausen and Bühlmann 2010) drew "
         f"{counted(found['halves'] // 2, 'complementary pair')} of half-samples (Shah and Samworth "
         f"2013){_grouping(source)}. {capital(noun)}s were clumped into "
-        f"{counted(found['L'], 'locus')} without regard to the trait, and each half kept the first "
-        f"{found['q']:,} to enter the path of {PENALTIES[found['penalty']]}"
-        f"{f', at {shape}' if shape else ''}."
+        f"{counted(found['L'], 'locus')} without regard to the trait, and each half kept up to "
+        f"{found['q']:,}, the first to enter the path of "
+        f"{PENALTIES[found['penalty']]}"
+        f"{f', at {shape}' if shape else ''}{_adjusted(source)}."
     )
+    if found["penalty"] == "network":
+        yield _network(source, source.counts["samples"])
     yield from _screened(source, "within each half")
     yield (
-        f"Loci kept in at least {100 * found['pi']:.4g}% of the halves were called stable, which "
-        f"bounds the expected number of false ones by {found['expected_false']:.2g}. "
+        f"Loci kept in at least {percent(found['pi'])} of the halves were called stable, which "
+        "under the method's assumptions bounds the expected number of false ones by "
+        f"{found['expected_false']:.2g}. "
         f"That gave {counted(found['stable_loci'], 'locus')}."
     )
 
 
 def _screen(source: Source) -> Iterator[str]:
-    counts, settings = source.counts, source.settings
-    adjusted = settings["covar"] or settings["sex"] or settings["pcs"]
+    counts = source.counts
     yield (
-        f"We tested {counted(counts['tests'], source.noun)} one at a time by Wald tests in "
-        f"{'logistic' if 'cases' in counts else 'linear'} regression"
-        f"{', adjusted for the covariates' if adjusted else ''}; {counts['hits']:,} passed "
-        "Bonferroni's 5% level."
+        f"We tested {counted(counts['tests'], source.noun)} one at a time by {source.single_tests} "
+        f"in {'logistic' if 'cases' in counts else 'linear'} regression{_adjusted(source)}; "
+        f"{counts['hits']:,} passed Bonferroni's 5% level."
     )
     if counts["firth"]:
         yield f"Firth's correction (Firth 1993) was used for {counted(counts['firth'], 'test')}."
@@ -277,13 +282,15 @@ def _interact(source: Source) -> Iterator[str]:
     modifier = source.settings["covariate"]
     prior = " apart from a weak prior that kept them finite" if found["prior"] else ""
     yield (
-        f"Interactions of {counted(counts['variants'], f'selected {source.noun}')} with {modifier} "
-        f"were fitted in {counted(counts['samples'], 'sample')} under the elastic net (Zou and "
-        f"Hastie 2005), following Cho et al. 2009. Main effects were not penalised{prior}."
+        f"Interactions of {counted(counts['model_snps'], f'selected {source.noun}')} with "
+        f"{modifier} were fitted in {counted(counts['samples'], 'sample')} under the elastic net "
+        f"(Zou and Hastie 2005), following Cho et al. 2009{_adjusted(source)}. Main effects were "
+        f"not penalised{prior}."
     )
     if "held_out" in found:
-        yield from _tuning(source, ["the penalty"], "interactions", "the main effects")
-    yield f"Of {counted(found['n_terms'], 'interaction term')}, we kept {found['n_selected']:,}."
+        yield from _tuning(source, ["the penalty"], "interaction", "the main effects")
+    terms = counted(found["n_terms"], "interaction term")
+    yield f"Of {terms}, we kept {found['n_selected'] or 'none'}."
 
 
 def _pca(source: Source) -> Iterator[str]:
@@ -296,12 +303,6 @@ def _pca(source: Source) -> Iterator[str]:
     )
 
 
-def _qc(source: Source) -> Iterator[str]:
-    for setting, key in [("check_sex", "sex"), ("pca_outliers", "pca_outlier")]:
-        if source.settings[setting] and source.counts.get(f"samples_removed_{key}") == 0:
-            yield f"There was no sample {REMOVALS[key].format(**source.settings)}."
-
-
 def _pathways(source: Source) -> Iterator[str]:
     counts = source.counts
     yield (
@@ -310,12 +311,22 @@ def _pathways(source: Source) -> Iterator[str]:
     )
 
 
+def _design(design: Settings) -> str:
+    pattern = "autoregressive" if design["design"] == "ar" else "equal"
+    noun = "SNP" if design["predictors"] == "snp" else "continuous predictor"
+    return (
+        f"a design of {counted(design['samples'], 'sample')} and {counted(design['snps'], noun)} "
+        f"in clusters of {design['cluster_size']:,} with {pattern} correlation "
+        f"(ρ = {design['rho']:g})"
+    )
+
+
 def _study(source: Source) -> Iterator[str]:
     settings, table = source.settings, source.table("study.tsv", "PENALTY")
     data = counted(settings["replicates"], "data set")
     if designs := settings.get("designs"):
-        each = "one design" if len(designs) == 1 else f"each of {len(designs):,} designs"
-        yield f"We simulated {data} under {each} of correlated clusters, after Ren et al. 2017."
+        each = f"each of {len(designs):,} designs" if designs[1:] else _design(designs[0])
+        yield f"We simulated {data} under {each}, after Ren et al. 2017."
     else:
         yield (
             f"We simulated {counted(settings['replicates'], settings['trait'] + ' trait')} on the "
@@ -328,6 +339,7 @@ def _study(source: Source) -> Iterator[str]:
         how = f"{settings['folds']}-fold cross-validation"
         how = "a separate validation sample" if settings["validation"] else how
         yield f"Models were tuned by the {MEASURES[settings['measure']]} in {how}."
+        yield from _rule(settings["rule"], "predictor", "the intercept")
     yield f"True and false positives were counted in {table['UNIT'][0]}."
 
 
@@ -336,7 +348,6 @@ WRITERS = {
     "screen": _screen,
     "interact": _interact,
     "pathways": _pathways,
-    "qc": _qc,
     "pca": _pca,
     "study": _study,
 }

@@ -19,6 +19,7 @@ class Chart:
     data: pl.DataFrame
     draw: Callable[[], Figure]
     more_data: dict[str, pl.DataFrame] = field(default_factory=dict)
+    private: bool = False  # `data` has a row per sample, and stays out of the page
 
     @property
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -1,5 +1,6 @@
 """The QC flow and the principal components."""
 
+import textwrap
 from functools import partial
 
 import polars as pl
@@ -8,14 +9,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import MaxNLocator
 
-from slsgwas.data.loaded import REASONS
-from slsgwas.report import style
+from slsgwas.report import removals, style
 from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
 from slsgwas.report.wording import capital
 
-THRESHOLDS = ("mind", "geno", "hwe", "maf", "holdout")
 STEP = 0.42  # inches
+LINE = 48  # characters in a box
+DRAWN = "^PC[1-4]$"
 
 
 def flow(source: Source) -> pl.DataFrame:
@@ -24,19 +25,18 @@ def flow(source: Source) -> pl.DataFrame:
     for axis in ("samples", "variants"):
         left = counts[f"{axis}_read"]
         rows.append((axis, "read", 0, left))
-        for key, removed in counts.items():
-            if removed and key.startswith(f"{axis}_removed_"):
-                left -= removed
-                rows.append((axis, key.removeprefix(f"{axis}_removed_"), removed, left))
+        for step, removed in source.removed(axis).items():
+            left -= removed
+            rows.append((axis, step, removed, left))
     return pl.DataFrame(rows, ["UNIT", "STEP", "REMOVED", "LEFT"], orient="row")
 
 
-def flow_section(source: Source, name: str, title: str) -> Section:
+def flow_section(source: Source, name: str, title: str, ids: bool) -> Section:
     table = flow(source)
     caption = "Each sample and variant is counted under the first step that removed it."
     chart = Chart(name, "QC flow", caption, table, partial(_draw_flow, table, source))
     tables = []
-    if source.command == "qc":
+    if ids and source.command == "qc":
         removed = source.table("samples.tsv", "FID IID STATUS").filter(pl.col("STATUS") != "pass")
         tables = [Table(f"{name}-removed", "Removed samples", removed, "samples.tsv", folded=True)]
     return Section(title, source, [chart], [each for each in tables if each.rows.height])
@@ -47,18 +47,16 @@ def _draw_flow(table: pl.DataFrame, source: Source) -> Figure:
     depth = max(column.height for column in columns) - 1
     bottom = 0.35 + STEP * (max(depth, 0.4) + 1)
     figure, axes = style.canvas(style.WIDTH, bottom + 0.35)
-    counts = source.counts
+    counts, reasons = source.counts, removals.reasons(source)
     for left, column in zip((0.1, 3.6), columns, strict=True):
         unit, stem = column["UNIT"][0], left + 0.3
-        if unit == "variants" and source.noun != "SNP":
-            unit = "predictors"
+        unit = unit if unit == "samples" else f"{source.noun}s"
         _box(axes, left, 0.25, 3.2, f"{column['LEFT'][0]:,} {unit} read", "#E3F0F8")
         for place, (step, removed) in enumerate(column["STEP", "REMOVED"].rows()[1:], 1):
-            value = source.settings.get(step) if step in THRESHOLDS else None
-            text = f"−{removed:,} {REASONS.get(step, [step])[0]}" + (f" {value:g}" if value else "")
+            text = textwrap.fill(f"{removed:,} {reasons[step]}", LINE)
             _arrow(axes, (stem, 0.3 + STEP * place), (stem + 0.25, 0.3 + STEP * place))
             _box(axes, stem + 0.25, 0.3 + STEP * place, 2.65, text, "#F3F3F3", style.SMALL)
-        _arrow(axes, (stem, 0.39), (stem, bottom - 0.14))
+        _arrow(axes, (stem, 0.41), (stem, bottom - 0.16))
         text = f"{column['LEFT'][-1]:,} {unit} pass"
         if unit == "samples" and "cases" in counts:
             text += f" ({counts['cases']:,} cases, {counts['controls']:,} controls)"
@@ -70,9 +68,9 @@ def _box(
     axes: Axes, left: float, middle: float, width: float, text: str, fill: str, size: float = 7.5
 ) -> None:
     shape = "round,pad=0,rounding_size=0.04"
-    box = FancyBboxPatch((left, middle - 0.14), width, 0.28, shape, fc=fill, ec=style.GREY, lw=0.6)
+    box = FancyBboxPatch((left, middle - 0.16), width, 0.32, shape, fc=fill, ec=style.GREY, lw=0.6)
     axes.add_patch(box)
-    size *= min(1, (width - 0.16) / style.inches(text, size))
+    size *= min(1, (width - 0.16) / max(style.inches(line, size) for line in text.split("\n")))
     axes.text(left + 0.08, middle, text, va="center", size=size)
 
 
@@ -81,24 +79,29 @@ def _arrow(axes: Axes, start: tuple[float, float], end: tuple[float, float]) -> 
     axes.annotate("", end, start, arrowprops=look)
 
 
-def pca_section(source: Source) -> Section:
+def pca_section(source: Source, ids: bool) -> Section:
     scores = source.table("eigenvec", "#FID IID").rename({"#FID": "FID"})
+    scores = scores.select(*["FID", "IID"] * ids, DRAWN)
     values = pl.read_csv(source.path("eigenval"), has_header=False, new_columns=["EIGENVALUE"])
     values = values.with_row_index("COMPONENT", 1)
     caption = (
         f"{scores.height:,} samples on the leading components of "
-        f"{source.counts['pca_variants']:,} LD-pruned autosomal SNPs, and the eigenvalues."
+        f"{source.counts['pca_variants']:,} autosomal SNPs, and the eigenvalues."
     )
     draw = partial(_draw_components, scores, values)
-    chart = Chart("pca", "Principal components", caption, scores, draw, {"eigenvalues": values})
+    more = {"eigenvalues": values}
+    chart = Chart("pca", "Principal components", caption, scores, draw, more, private=not ids)
     return Section("Principal components", source, [chart])
 
 
-def fitted_components(source: Source, binary: bool) -> Section:
+def fitted_components(source: Source, binary: bool, ids: bool) -> Section:
     scores = source.table("fitted-pcs.tsv", "FID IID TRAIT PC1")
+    scores = scores.select(*["FID", "IID"] * ids, *["TRAIT"] * binary, DRAWN)
     caption = "The leading components among those that the fit adjusted for."
     draw = partial(_draw_components, scores, None, binary)
-    chart = Chart("fit-pcs", "Principal components of the fit", caption, scores, draw)
+    chart = Chart(
+        "fit-pcs", "Principal components of the fit", caption, scores, draw, private=not ids
+    )
     return Section("Principal components of the fit", source, [chart])
 
 
@@ -121,7 +124,7 @@ def _draw_components(
             axes[0].hist(rows["PC1"], 40, **look)  # type: ignore[arg-type]
             axes[0].set(xlabel="PC1", ylabel="Samples")
     for panel in axes:
-        panel.locator_params(nbins=3)
+        panel.locator_params(nbins=4)
     if by_status:
         axes[0].legend(ncols=2, markerscale=4 / size, **style.ABOVE)
     if values is not None:

@@ -61,6 +61,7 @@ def loci_section(fit: Fitted) -> Section:
         table = table.sort(~is_lead, maintain_order=True).select(*keys, pl.exclude(keys))
         table = table.with_columns(pl.col("^GENES?$").str.replace_all("%2C", ","))
         unused = ["CHROM", "POS", "START", "END", "A1", "A2"] if fit.matrix else []
+        unused += ["SCREEN_TOP"] if len(fit.sizes) == 1 else []
         return table.drop(unused, strict=False)
 
     tables = [

@@ -12,13 +12,16 @@ from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
 
 SCENARIO = ["DESIGN", "RHO", "N", "P", "PREDICTORS"]
+SIZES = pl.Schema({"P": pl.Int64})  # elsewhere, P is a p-value
 PANELS_PER_FIGURE = 12
 
 
 def section(source: Source) -> Section:
     keys = " ".join([*SCENARIO, "PENALTY"])
-    chosen = source.table("study.tsv", f"{keys} TP_MEAN FP_MEAN N_CAUSAL_MEAN")
-    scenarios = source.table("roc.tsv", f"{keys} TPR FPR FP_MEAN").partition_by(SCENARIO)
+    chosen = source.table("study.tsv", f"{keys} TP_MEAN FP_MEAN N_CAUSAL_MEAN").cast(SIZES)
+    scenarios = (
+        source.table("roc.tsv", f"{keys} TPR FPR FP_MEAN").cast(SIZES).partition_by(SCENARIO)
+    )
     caption = (
         "Mean recovery of the truth as λ₁ falls along each penalty's chosen path. Symbols mark "
         "the means of the tuned models."
@@ -36,7 +39,7 @@ def section(source: Source) -> Section:
 
 def _draw(scenarios: Sequence[pl.DataFrame], chosen: pl.DataFrame) -> Figure:
     width = min(style.WIDTH / min(len(scenarios), 3), 3.6)
-    figure, panels = style.panels(len(scenarios), width=width, height=width * 0.98, columns=3)
+    figure, panels = style.panels(len(scenarios), width=width, height=width * 1.05, columns=3)
     for axes, curves in zip(panels, scenarios, strict=True):
         design, rho, n, p, predictors = scenario = curves.select(SCENARIO).row(0)
         own = chosen.filter(
@@ -44,13 +47,16 @@ def _draw(scenarios: Sequence[pl.DataFrame], chosen: pl.DataFrame) -> Figure:
         )
         in_loci = not curves["FPR"].count()
         for row in own.iter_rows(named=True):
-            curve, look = curves.filter(PENALTY=row["PENALTY"]), style.PENALTY_LINES[row["PENALTY"]]
-            axes.plot(curve["FP_MEAN" if in_loci else "FPR"], curve["TPR"], **look | {"marker": ""})
+            name = row["PENALTY"]
+            curve, look = curves.filter(PENALTY=name), style.PENALTY_LINES[name]
+            axes.plot(
+                curve["FP_MEAN" if in_loci else "FPR"], curve["TPR"], **style.curve_look(name)
+            )
             if causal := row["N_CAUSAL_MEAN"]:
                 false = row["FP_MEAN"] / (1 if in_loci else p - causal)
                 axes.plot(false, row["TP_MEAN"] / causal, ms=5, mec="black", mew=0.4, **look)
-        kind = design if rho is None else f"{design} {rho:g}"
-        axes.set_title(f"{kind}, {n:,} × {p:,} {predictors}", size=8, weight="normal")
+        kind = design if rho is None else f"{design}, ρ = {rho:g}"
+        axes.set_title(f"{kind}, {predictors}\nn = {n:,}, p = {p:,}", size=8, weight="normal")
         axes.set(
             xlabel="False loci" if in_loci else "False positive rate",
             ylabel="Share of causal loci found" if in_loci else "True positive rate",

@@ -1,5 +1,7 @@
 """Which run wrote which file under a prefix, and which of those runs belong together."""
 
+import re
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -21,6 +23,8 @@ WITHOUT_TRAIT = ("qc", "pca")
 FILES = ("covar", "keep", "remove", "extract", "exclude", "gene_set", "validation")
 VALUES = ("covar_name", "sex", "pcs", "chr", "chr_set", "gene_set_name", "trait", "holdout")
 GENOTYPE_SUFFIXES = {suffix for each in FILESET_SUFFIXES.values() for suffix in each}
+# The folders of an absolute path, alone or after a flag's "=".
+FOLDERS = re.compile(r"(^|=)(~?/.*/|~?/)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -44,6 +48,20 @@ class Source:
         return dict(self.record["counts"])
 
     @property
+    def call(self) -> str:
+        """The command line, less the folders and hosts that belong to the user's machines."""
+        program, *words = shlex.split(self.record["command_line"])
+        if program != "slsgwas":
+            return "Called from Python"
+        words = [re.sub(r"\w+://.*", "ADDRESS", FOLDERS.sub(r"\1", word)) for word in words]
+        return shlex.join([program, *words])
+
+    @property
+    def single_tests(self) -> str:
+        """The tests of a screen."""
+        return "Wald tests" if "cases" in self.counts else "t tests"
+
+    @property
     def noun(self) -> str:
         """What a column of the data is called."""
         return "predictor" if self.settings.get("matrix") else "SNP"
@@ -52,6 +70,12 @@ class Source:
     def suffixes(self) -> list[str]:
         start = f"{Path(self.settings['out']).name}."
         return [Path(path).name.removeprefix(start) for path in self.record["outputs"]]
+
+    def removed(self, axis: str) -> dict[str, int]:
+        """How many samples or variants left at each step that removed any, in order."""
+        start = f"{axis}_removed_"
+        counts = self.counts.items()
+        return {key.removeprefix(start): n for key, n in counts if n and key.startswith(start)}
 
     def wrote(self, suffix: str) -> bool:
         return suffix in self.suffixes
@@ -77,16 +101,16 @@ class Source:
             return None
         tail = Path(str(given)).parts
         files = [f for f in self.record["inputs"] if Path(f["path"]).parts[-len(tail) :] == tail]
-        return self._checksum(min(files, key=lambda file: len(file["path"]), default={}))
+        return self.digest(min(files, key=lambda file: len(file["path"]), default={}))
 
-    def _checksum(self, file: dict[str, Any]) -> str:
+    def digest(self, file: dict[str, Any]) -> str:
         # An input without a checksum, such as a pipe, matches no other run's.
         return str(file.get("sha256") or file.get("sha256_sampled") or self.command)
 
     @property
-    def genotypes(self) -> set[str | None]:
+    def genotypes(self) -> set[str]:
         files = [f for f in self.record["inputs"] if Path(f["path"]).suffix in GENOTYPE_SUFFIXES]
-        sums: set[str | None] = set(map(self._checksum, files)) - {self.checksum("genes")}
+        sums = {self.digest(file) for file in files if self.digest(file) != self.checksum("genes")}
         return sums or {self.checksum("matrix") or self.command}
 
     def other_trait(self, other: "Source") -> bool:
@@ -155,7 +179,7 @@ class Sources:
         if source.command not in WITHOUT_TRAIT and source.other_trait(main):
             return f"its trait or --pheno file does not match that of {main.command}"
         if source.command == "interact" and main.command == "fit":
-            model = main._checksum(identify(main.path("model.json")))
+            model = main.digest(identify(main.path("model.json")))
             if source.checksum("model") != model:
                 return "it used another model than this fit's"
         return None
@@ -163,7 +187,7 @@ class Sources:
     def _made_fileset(self, source: Source) -> bool:
         """Whether this is a `qc --make-bed` whose output the main run read."""
         files = [identify(self.run.path(suffix)) for suffix in ("bed", "bim", "fam")]
-        return source.wrote("bed") and set(map(source._checksum, files)) == self.main.genotypes
+        return source.wrote("bed") and set(map(source.digest, files)) == self.main.genotypes
 
 
 def _nothing_to_report(run: FinishedRun) -> str:

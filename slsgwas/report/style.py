@@ -103,6 +103,11 @@ def canvas(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
+def curve_look(penalty: str) -> dict[str, Any]:
+    """A penalty's line without its symbols."""
+    return {**PENALTY_LINES[penalty], "marker": ""}
+
+
 def log_ticks(axis: Axis, low: float, high: float) -> None:
     """Plain numbers on a log axis, whose usual labels are mathtext."""
     decades = math.log10(high / low)
@@ -110,7 +115,7 @@ def log_ticks(axis: Axis, low: float, high: float) -> None:
     locator = LogLocator(subs=steps, numticks=7)
     axis.set_major_locator(locator if decades > 0.7 else MaxNLocator(3))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:.3g}"))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.6g}"))
 
 
 def count_ticks(axis: Axis) -> None:
@@ -148,4 +153,4 @@ def spaced_ticks(axes: Axes, places: Sequence[float], names: Sequence[str], widt
 
 def ramp(count: int) -> list[Any]:
     """Colours for ordered values, which also differ in lightness."""
-    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.88, count)))
+    return list(matplotlib.colormaps["viridis"](np.linspace(0, 0.8, count)))

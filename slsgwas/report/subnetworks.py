@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -21,6 +20,7 @@ from slsgwas.settings.report import Report
 from slsgwas.steps.subnetwork import SelectedNetwork, Target
 
 MOST_NODES = 48
+MOST_LEVEL = 12  # beyond this, labels turn to fit
 PITCH = 0.125  # inches along the ring for each node
 NODE = {"linestyle": "", "markeredgewidth": 0.5, "markeredgecolor": "black"}
 OWN: dict[str, Any] = NODE | {"marker": "D", "markersize": 5, "color": style.ORANGE}
@@ -90,18 +90,20 @@ def _ring(nodes: pl.DataFrame, labels: str) -> pl.DataFrame:
 
 
 def _width(r: Any) -> Any:
-    return 0.15 + 1.65 * abs(r) ** 2
+    return 0.3 + 1.7 * abs(r) ** 2
 
 
 def _draw(
     fit: Fitted, ring: pl.DataFrame, nodes: pl.DataFrame, edges: pl.DataFrame, title: str, own: str
 ) -> Figure:
     labels = [style.short(label) for label in ring["LABEL"]]
+    level = ring.height <= MOST_LEVEL
     radius = max(0.4 if ring.height < 5 else 0.6, PITCH * ring.height / math.tau)
+    radius = radius if ring.height > 1 else 0
     reach = radius + 0.1 + max(map(style.inches, labels))
     angles = math.tau * (np.arange(ring.height) + 0.5) / ring.height - math.pi / 2
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    half = max(reach * abs(directions[:, 1]).max(), radius) + 0.08
+    half = (radius + 0.12 if level else reach) * abs(directions[:, 1]).max() + 0.1
     columns = min(len(fit.shown), 2)
     wide, tall = max(2 * reach + 0.2, style.WIDTH / 2 if columns > 1 else 5.6), 2 * half + 0.35
     figure, axes = style.canvas(columns * wide, math.ceil(len(fit.shown) / columns) * tall + 0.6)
@@ -125,26 +127,27 @@ def _draw(
         for kind, look in [(-1, ABSENT), (1, LINKED), (0, OWN)]:
             axes.plot(*spots[kinds == kind].T, zorder=3, **look)
         for place in np.flatnonzero(kinds >= 0):
-            _label(axes, labels[place], spots[place] + 0.08 * directions[place], angles[place])
+            spot = spots[place] + 0.08 * directions[place]
+            axes.text(
+                spot[0], spot[1], labels[place], size=style.SMALL, **_outward(angles[place], level)
+            )
     keys = {style.short(own): Line2D([], [], **OWN), "Linked": Line2D([], [], **LINKED)}
     if len(fit.shown) > 1:
-        keys["Absent"] = Line2D([], [], **ABSENT)
+        keys["In another panel"] = Line2D([], [], **ABSENT)
     for r in (0.3, 0.6, 1):
         keys[f"|r| = {r}"] = Line2D([], [], color=style.GREY, alpha=0.6, lw=thinning * _width(r))
     axes.legend(keys.values(), list(keys), loc="lower center", ncols=6, handlelength=1.4)
     return figure
 
 
-def _label(axes: Axes, text: str, spot: np.ndarray, angle: float) -> None:
-    """Labels point away from the centre, so that they cannot cross."""
+def _outward(angle: float, level: bool) -> dict[str, Any]:
+    """Labels lead away from the centre, so that they cannot cross."""
+    if level and abs(math.cos(angle)) < 1e-9:
+        return {"ha": "center", "va": "top"}
     right = math.cos(angle) >= -1e-9
-    axes.text(
-        spot[0],
-        spot[1],
-        text,
-        size=style.SMALL,
-        rotation=-math.degrees(angle) + (0 if right else 180),
-        rotation_mode="anchor",
-        ha="left" if right else "right",
-        va="center_baseline",
-    )
+    return {
+        "rotation": 0 if level else -math.degrees(angle) + (0 if right else 180),
+        "rotation_mode": "anchor",
+        "ha": "left" if right else "right",
+        "va": "center_baseline",
+    }

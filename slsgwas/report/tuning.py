@@ -116,7 +116,10 @@ def _draw_lambda2(best: pl.DataFrame, column: str, label: str, noun: str) -> Fig
     errors = best["DEVIANCE_SE"].to_numpy() if column == "DEVIANCE" else None
     scores.errorbar(places, best[column], errors, fmt="o-", color=style.BLUE, lw=0.9, capsize=2)
     scores.set_ylabel(label + (" ± SE" if errors is not None else ""))
-    sizes.bar(places, best["N_SELECTED"], 0.6, color=style.BLUE)
+    bars = sizes.bar(places, best["N_SELECTED"], 0.6, color=style.BLUE)
+    if best.height <= MOST_IN_LEGEND:
+        sizes.bar_label(bars, fmt="{:,.0f}", padding=1, size=style.SMALL)
+    sizes.margins(y=0.12)
     sizes.set(ylabel=f"{capital(noun)}s in the model", ylim=(0, max(sizes.get_ylim()[1], 1)))
     style.count_ticks(sizes.yaxis)
     for axes in (scores, sizes):

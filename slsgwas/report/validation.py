@@ -15,22 +15,23 @@ from slsgwas.report.sources import Source
 from slsgwas.report.wording import counted
 
 FEWEST_LOCI, MOST_LOCI = 20, 60
-BELOW: dict[str, Any] = {"loc": "outside lower center", "handlelength": 2.6}
+BELOW: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (-0.1, -0.17), "handlelength": 2.6}
 
 
 def stability_section(source: Source) -> Section:
     summary = source.record["stability"]
-    loci = source.table("stability-loci.tsv", "CHROM START LEAD LOCUS_FREQUENCY STABLE GENES")
+    loci = source.table("stability-loci.tsv", "CHROM LEAD LOCUS_FREQUENCY STABLE GENES")
     if loci.is_empty():
         return Section("Stability selection", source, notes=["No half kept any locus."])
-    snps = source.table("stability.tsv", "ID FREQUENCY")
+    snps = source.table("stability.tsv", "ID POS FREQUENCY")
     top = loci.head(min(max(summary["stable_loci"] + 5, FEWEST_LOCI), MOST_LOCI))
-    leads = snps.select(LEAD="ID", LEAD_FREQUENCY="FREQUENCY")
+    leads = snps.select(LEAD="ID", LEAD_POS="POS", LEAD_FREQUENCY="FREQUENCY")
     top = top.join(leads, "LEAD", "left", maintain_order="left")
     caption = (
         f"The {counted(top.height, 'locus')} kept most often in {summary['halves']:,} halves of "
         f"the samples. Stable ones reach the dashed line: {summary['stable_loci']:,} in all, of "
-        f"which at most {summary['expected_false']:.2g} are expected to be false."
+        f"which at most {summary['expected_false']:.2g} are expected to be false. Each is named by "
+        f"its lead {source.noun}."
     )
     draw = partial(_draw_stability, top, summary["pi"], source.noun)
     chart = Chart("stability", "Stability frequencies", caption, top, draw)
@@ -49,8 +50,8 @@ def _draw_stability(top: pl.DataFrame, share: float, noun: str) -> Figure:
     axes.axvline(share, **style.GUIDE)
     names = []
     for locus in top.iter_rows(named=True):
-        where = [f"{style.short(locus['CHROM'], 12)}:{locus['START'] / 1e6:.2f} Mb"]
-        where = where if locus["START"] > 0 and noun == "SNP" else []
+        where = [f"{style.short(locus['CHROM'], 12)}:{locus['LEAD_POS'] / 1e6:.2f} Mb"]
+        where = where if locus["LEAD_POS"] > 0 and noun == "SNP" else []
         where += [style.short(locus["GENES"].replace("%2C", ","), 20)] if locus["GENES"] else []
         names.append(style.short(locus["LEAD"]) + (f" ({', '.join(where)})" if where else ""))
     axes.set_yticks(np.arange(top.height), names)
@@ -65,9 +66,9 @@ def holdout_section(fit: Fitted) -> Section:
     tested = f"{accuracy['N'][0]:,} samples that were set aside before QC and tuning."
     if source.wrote("holdout-roc.tsv"):
         roc = source.table("holdout-roc.tsv", f"{KEYS} FPR TPR")
-        roc = pl.concat(
-            [*(model.rows(roc) for model in fit.shown), roc.filter(PENALTY="covariates")]
-        )
+        curves = [model.rows(roc) for model in fit.shown]
+        curves += [roc.filter(PENALTY="covariates")] if fit.saved.covariates else []
+        roc = pl.concat(curves).select("PENALTY", "SCREEN_TOP", "FPR", "TPR")
         caption = f"In the {tested} Brackets hold 95% intervals.{fit.size_note}"
         draw = partial(_draw_roc, roc, fit.of_shown(accuracy))
         charts.append(Chart("holdout-roc", "Held-out ROC curves", caption, roc, draw))
@@ -83,9 +84,10 @@ def holdout_section(fit: Fitted) -> Section:
 
 
 def _square() -> tuple[Figure, Axes]:
-    figure, (axes,) = style.panels(width=3.3, height=3.8)
-    axes.set_box_aspect(1)
-    return figure, axes
+    """Axes of one size for both figures, above room for five lines of legend."""
+    width, height, side = style.HALF, 4.05, 2.6
+    figure = Figure((width, height))
+    return figure, figure.add_axes((0.65 / width, 1.35 / height, side / width, side / height))
 
 
 def _draw_roc(roc: pl.DataFrame, accuracy: pl.DataFrame) -> Figure:
@@ -97,12 +99,11 @@ def _draw_roc(roc: pl.DataFrame, accuracy: pl.DataFrame) -> Figure:
             name, auc = "covariates alone", accuracy.filter(MEASURE="AUC_COVARIATES")
         value, low, high = auc["ESTIMATE", "LOW", "HIGH"].row(0)
         label = f"{name}: AUC {value:.3f}" + ("" if low is None else f" ({low:.3f}–{high:.3f})")
-        look = style.PENALTY_LINES[penalty] | {"marker": ""}
-        axes.plot(curve["FPR"], curve["TPR"], label=label, **look)
+        axes.plot(curve["FPR"], curve["TPR"], label=label, **style.curve_look(penalty))
     axes.plot([0, 1], [0, 1], zorder=1, **style.GUIDE)
     axes.set(xlabel="False positive rate", ylabel="True positive rate")
     axes.margins(0.02)
-    figure.legend(**BELOW)
+    axes.legend(**BELOW)
     return figure
 
 
@@ -123,5 +124,5 @@ def _draw_calibration(bins: pl.DataFrame, binary: bool) -> Figure:
         ylabel="Share of cases" if binary else "Mean observed value",
     )
     axes.locator_params(nbins=5)
-    figure.legend(ncols=2, **BELOW)
+    axes.legend(ncols=2, **BELOW)
     return figure

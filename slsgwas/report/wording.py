@@ -8,6 +8,20 @@ MEASURES = {
     "mse": "mean squared error",
     "auc": "AUC",
 }
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def scientific(value: float, digits: int = 2) -> str:
+    """A small number, such as 0.001, 10⁻⁶ or 2.5 × 10⁻⁸."""
+    factor, _, exponent = f"{value:.{digits}g}".partition("e")
+    if not exponent:
+        return factor
+    power = f"10{str(int(exponent)).translate(SUPERSCRIPTS)}"
+    return power if factor == "1" else f"{factor} × {power}"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.4g}%"
 
 
 def counted(count: int, noun: str) -> str:

@@ -23,6 +23,7 @@ class Report(Subnetwork):
     screen_top: int | None = None  # None takes the largest screening size
     top_loci: int | None = None  # None is three, or none if genes or SNPs are named
     labels: Literal["snp", "gene"] = "snp"
+    sample_ids: bool = False  # without it, nothing in the report names a sample
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from slsgwas.cli.commands.subnetwork import RunPrefix
 from slsgwas.cli.options import RUNNING, build, command, group, option, start
 from slsgwas.settings.models import PENALTIES
 from slsgwas.settings.report import LABELS, Report
@@ -19,6 +20,7 @@ FIGURES = group(
         type=click.Choice(PENALTIES),
     ),
     screen_top=option("K", "The screening size to draw.  [default: the largest]", type=int),
+    sample_ids=option(None, "List removed samples, and each sample's components, by ID."),
 )
 SUBNETWORKS = group(
     "Subnetworks",
@@ -35,14 +37,12 @@ OUTPUT = [
 ]
 
 
-@command(
-    [click.Argument(["run_prefix"], type=click.Path(readable=False))], FIGURES, SUBNETWORKS, OUTPUT
-)
+@command([RunPrefix("The --out of one or more finished commands.")], FIGURES, SUBNETWORKS, OUTPUT)
 def report(**given: Any) -> None:
     """Make figures, tables and a methods text from a finished run.
 
-    RUN_PREFIX is the --out of one or more commands. Writes one self-contained page,
-    RUN_PREFIX.report.html, and each figure and its data as RUN_PREFIX.report.NAME.png and .tsv.
+    Writes one self-contained page, RUN_PREFIX.report.html, and each figure and its data as
+    RUN_PREFIX.report.NAME.png and .tsv.
 
     \b
     Example:
