@@ -3,19 +3,21 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 
 import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Bools, Floats
+from slsgwas.data.levels import check_levels
 from slsgwas.data.numbers import mostly_numbers, parse_measurements
 from slsgwas.data.study import Trait
 from slsgwas.data.tables import SampleTable
 from slsgwas.errors import InputError
+from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
 MOST_LEVELS = 200
+BYTES_PER_VALUE = 32  # of the design, with the copies that find its redundant terms
 # A column is redundant when others explain all but this share of its standard deviation.
 # That leaves room for a sum or a rescaled copy printed with six digits.
 COLLINEAR = 1e-5
@@ -40,24 +42,26 @@ def covariates_from_table(
 ) -> pl.DataFrame:
     """The named columns, or all of them, as Float64 or String, null where missing."""
     columns = {cells.name: cells for cells in map(table.column, names or table.names)}
+    parsed = []
     for name, cells in columns.items():
-        if trait is not None and (name.upper() == trait.name.upper() or _repeats(cells, trait)):
+        named_alike = trait is not None and name.upper() == trait.name.upper()
+        if named_alike or _repeats(values := _parse(cells, table), trait):
             raise InputError(
                 f"{table.path}: {name} is the trait, so it cannot be a covariate. "
                 "List the covariates without it in --covar-name."
             )
-    return pl.DataFrame([_parse(cells, table) for cells in columns.values()])
+        parsed.append(values)
+    return pl.DataFrame(parsed)
 
 
-def _repeats(cells: pl.Series, trait: Trait) -> bool:
+def _repeats(values: pl.Series, trait: Trait | None) -> bool:
     """Whether a column without a name of its own holds the trait again."""
-    if not re.fullmatch(r"COVAR\d+", cells.name):
+    if trait is None or not re.fullmatch(r"COVAR\d+", values.name):
         return False
-    pairs = pl.DataFrame({"cell": cells, "trait": trait.values}).drop_nans().drop_nulls()
+    pairs = pl.DataFrame({"value": values, "trait": trait.values}).drop_nans().drop_nulls()
     if trait.kind == "binary":
-        return pairs.n_unique() == pairs["cell"].n_unique() == pairs["trait"].n_unique() == 2
-    numbers = pairs["cell"].cast(pl.Float64, strict=False)
-    return pairs.height > 0 and bool(numbers.eq_missing(pairs["trait"]).all())
+        return pairs.n_unique() == pairs["value"].n_unique() == pairs["trait"].n_unique() == 2
+    return pairs.height > 0 and pairs["value"].equals(pairs["trait"])
 
 
 def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
@@ -75,46 +79,8 @@ def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
             f"{path}: {name} is text with {len(levels):,} different values, such as "
             f"{levels[0]!r}; the limit is {MOST_LEVELS}. Group or renumber them, {way_out}"
         )
-
-    def line(level: str) -> int:
-        return int(table.lines[(cells == level).arg_true()].min())
-
-    for level in levels.filter(levels.str.contains(r"[\x00-\x1f]")):
-        raise InputError(
-            f"{path}, line {line(level)}: {name} is {level!r}. Remove its control characters."
-        )
-    if pair := _two_spellings(levels.to_list()):
-        first, second = sorted(pair, key=line)
-        raise InputError(
-            f"{path}, lines {line(first)} and {line(second)}: {name} holds both {first} and "
-            f"{second}. Spell one category one way, and different ones with different words."
-        )
+    check_levels(cells, table.lines, path)
     return cells
-
-
-def _two_spellings(levels: list[str]) -> tuple[str, str] | None:
-    """Two levels that are probably one: Male and male, or Male and M."""
-    spellings: dict[str, str] = {}
-    for level in levels:
-        if (other := spellings.setdefault(re.sub("[ _]", "", level.lower()), level)) != level:
-            return other, level
-    letters = [level for level in levels if len(level) == 1 and level.isalpha()]
-    # Blood groups A and AB differ, and so do the grades A, B and Absent.
-    words = {x[0].lower(): x for x in levels if x.isalpha() and len(x) > 1 + x.isupper()}
-    if letters and all(letter.lower() in words for letter in letters):
-        return words[letters[0].lower()], letters[0]
-    return None
-
-
-def _warn_of_slips(name: str, counts: dict[str, int], context: Context) -> None:
-    """A rare level that resembles a common one may be a typing slip, or Austria and Australia."""
-    for level, count in counts.items():
-        common = [other for other in counts if counts[other] >= 10 * count]
-        if not re.search(r"\d", level) and (near := get_close_matches(level, common, 1, 0.75)):
-            context.note(
-                f"Warning: {name} is {level} for only {count:,} of the samples. If that is a slip "
-                f"for {near[0]}, correct it: it counts as a level of its own."
-            )
 
 
 def choose_coding(covariates: pl.DataFrame, context: Context) -> list[Term]:
@@ -126,7 +92,6 @@ def choose_coding(covariates: pl.DataFrame, context: Context) -> list[Term]:
             continue
         counts = column.alias("level").value_counts()
         baseline, *levels = counts.sort("count", "level", descending=[True, False])["level"]
-        _warn_of_slips(column.name, dict(sorted(counts.rows())), context)
         terms += [Term(column.name, level) for level in sorted(levels)]
         context.note(
             f"Covariate {column.name}: {len(counts)} levels, with {baseline} as the baseline."
@@ -134,6 +99,12 @@ def choose_coding(covariates: pl.DataFrame, context: Context) -> list[Term]:
             else f"Dropped covariate {column.name}: it is constant."
         )
 
+    if (size := BYTES_PER_VALUE * covariates.height * len(terms)) > context.memory:
+        raise InputError(
+            f"The covariates make {len(terms):,} terms for {covariates.height:,} samples, which "
+            f"need {size // MB + 1:,} MB; the budget is {context.memory // MB:,} MB.\n"
+            "Raise --memory, choose fewer with --covar-name, or group their levels."
+        )
     matrix = design_matrix(covariates, terms)
     kept = []
     for term, values, keep in zip(terms, matrix.T, independent_columns(matrix), strict=True):

@@ -1,9 +1,7 @@
 """Gene ranges from a PLINK range list, BED, GTF or GFF3."""
 
-import gzip
 import re
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
@@ -13,7 +11,7 @@ import polars as pl
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genes import stable_id
 from slsgwas.data.layout import canonical, find_layout
-from slsgwas.data.text import read_bytes, split_rows
+from slsgwas.data.text import join_pieces, read_pieces, split_rows
 from slsgwas.errors import InputError
 
 FORMATS = {
@@ -21,7 +19,6 @@ FORMATS = {
     "bed": "BED (0-based, the end left out)",
     "gtf": "GTF or GFF3 (1-based, both ends included)",
 }
-PIECE_BYTES, LONGEST_LINE = 2**22, 2**25
 LARGEST_POSITION = 2**40
 # One feature: sequence, source, type, start, end, score, strand, phase and attributes.
 FEATURE = re.compile(rb"^(?:[^\t\n]*\t){3}\d+\t\d+\t[^\t\n]*\t[-+.?]\t[.012]\t", re.MULTILINE)
@@ -40,44 +37,26 @@ def read_gene_ranges(
     path: Path, species: Chromosomes, given_format: str | None = None, memory: int | None = None
 ) -> tuple[pl.DataFrame, str]:
     """The ranges as `GeneMap` holds them, without a flank, and the format that was read."""
-    pieces = _pieces(path, memory)
-    head = next(pieces, b"")
+    rest = read_pieces(path)  # a full annotation is over a gigabyte, so it is streamed
+    head = next(rest, b"")
+    pieces = chain([head], rest)
     suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bgz")).suffix
     named = {".bed": "bed", ".gtf": "gtf", ".gff": "gtf", ".gff3": "gtf"}.get(suffix)
-    form = given_format or ("gtf" if FEATURE.search(head[:PIECE_BYTES]) else named)
+    form = given_format or ("gtf" if FEATURE.search(head) else named)
     if form == "gtf":
-        ranges = _features(chain([head], pieces), path)
+        ranges = _features(pieces, path)
     else:
-        ranges, form = _table(read_bytes(path, memory) if _is_streamed(path) else head, form, path)
+        ranges, form = _table(join_pieces(pieces, path, memory), form, path)
     if not ranges.height:
         raise InputError(f"{path} holds no genes when read as {FORMATS[form]}.")
     _refuse(ranges, pl.col("START") > pl.col("END"), "the range ends before it starts", path)
     _refuse(ranges, pl.col("GENE").is_null(), "the gene has no name", path)
     if form == "bed":
         ranges = ranges.with_columns(pl.col("START") + 1).filter(pl.col("START") <= pl.col("END"))
-    names = {code: species.name(code) for code in ranges["CHROM"].unique()}
+    codes = ranges["CHROM"].unique()  # pandas may write 1 as 1.0
+    names = {code: species.name(re.sub(r"^(\d+)\.0$", r"\1", code)) for code in codes}
     ranges = ranges.with_columns(pl.col("CHROM").replace(names)).drop("LINE")
     return ranges.unique(maintain_order=True), form
-
-
-def _is_streamed(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size >= PIECE_BYTES
-
-
-def _pieces(path: Path, memory: int | None) -> Iterator[bytes]:
-    """The text in runs of whole lines. A full annotation is over a gigabyte, so it is streamed."""
-    if not _is_streamed(path):
-        yield read_bytes(path, memory)
-        return
-    try:
-        with path.open("rb") as raw:
-            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
-            while piece := file.read(PIECE_BYTES) + file.readline(LONGEST_LINE):
-                if not piece.isascii():
-                    piece = piece.decode("utf-8-sig", "replace").encode()
-                yield piece.replace(b"\r", b"") if b"\r" in piece else piece
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot read {path} to its end: {error}.") from None
 
 
 def _table(data: bytes, form: str | None, path: Path) -> tuple[pl.DataFrame, str]:

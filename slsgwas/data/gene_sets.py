@@ -41,6 +41,11 @@ def load_genes(
             f"No gene of {path} is in {source}.\nThe set has {', '.join(names[:3])}; the map has "
             f"{', '.join(genes.ranges['GENE'].head(3))}. Names must match in kind and letter case."
         )
+    if respelt := genes.spellings(unmatched):  # MSigDB's C20ORF27 is C20orf27
+        context.note(f"{path}: genes matched in another letter case: {len(respelt):,}.")
+        sets = {key: list(dict.fromkeys(respelt.get(n, n) for n in sets[key])) for key in sets}
+        names = list(dict.fromkeys(respelt.get(name, name) for name in names))
+        unmatched = [name for name in unmatched if name not in respelt]
     context.counts.update(gene_sets=len(sets), set_genes=len(names), unmatched_genes=len(unmatched))
     context.note(f"{path}: {len(names):,} genes in {len(sets):,} set{'s' * (len(sets) > 1)}.")
     if unmatched:

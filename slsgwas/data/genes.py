@@ -40,6 +40,13 @@ class GeneMap:
         found = self._find(names)["name"].implode()
         return pl.Series(names, dtype=pl.String).is_in(found)
 
+    def spellings(self, names: list[str]) -> dict[str, str]:
+        """The gene that each name is in another letter case, where there is just one."""
+        genes = self.ranges.select(pl.col("GENE").unique())
+        folded = genes.select(pl.col("GENE").str.to_lowercase().alias("folded"), "GENE")
+        by_folded = dict(folded.unique("folded", keep="none").rows())
+        return {name: by_folded[name.lower()] for name in names if name.lower() in by_folded}
+
     def in_any_set(self, variants: pl.DataFrame) -> Bools:
         """Which variants lie in a gene of the sets."""
         inside = np.zeros(variants.height, np.bool_)

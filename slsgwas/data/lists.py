@@ -59,3 +59,13 @@ def read_id_list(path: Path, memory: int | None = None) -> list[str]:
     text = data.decode().replace(",", " ") if layout.separator == "," else data.decode()
     words = (word.strip('",;') for word in text.split())
     return list(dict.fromkeys(word for word in words if word))
+
+
+def listed_variants(ids: list[str], bim: pl.DataFrame) -> Bools:
+    """Which variants the IDs name. One that names none as written may be in another letter case."""
+    names = pl.col("ID", "FILE_ID")
+    listed = bim.select(pl.any_horizontal(names.is_in(ids))).to_series()
+    found = bim.select(names).filter(listed)
+    if strays := [name.lower() for name in set(ids).difference(*(x.to_list() for x in found))]:
+        listed |= bim.select(pl.any_horizontal(names.str.to_lowercase().is_in(strays))).to_series()
+    return listed.to_numpy()

@@ -10,7 +10,7 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.fileset import FAM_BLANKS, Fileset, checked_samples, checked_variants
 from slsgwas.data.layout import canonical, find_layout
 from slsgwas.data.matrix import Matrix
-from slsgwas.data.numbers import NEGATIVE_CODES, NUMBER, parse_numbers, refuse_codes
+from slsgwas.data.numbers import MOST_CLASSES, NEGATIVE_CODES, NUMBER, parse_numbers, refuse_codes
 from slsgwas.data.sample_ids import ID_NAMES, known_names
 from slsgwas.data.text import ROW_NAMES, column_name, read_bytes, split_table
 from slsgwas.errors import InputError
@@ -18,7 +18,7 @@ from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
 BYTES_PER_CELL = 40  # as text, and then as a number
-FOOTERS = {"total", "totals", "sum", "mean", "average", "```"}
+FOOTERS = {"total", "totals", "sum", "mean", "average"}
 # What PLINK's --export A writes after the IDs.
 RAW_COLUMNS = {"FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX", "TRAIT": "PHENOTYPE"}
 
@@ -53,8 +53,6 @@ def matrix_from_rows(
         sources |= RAW_COLUMNS
     if (nameless := rows.filter(pl.col(sources["IID"]).is_null())).height:
         raise InputError(f"{path}, line {nameless['LINE'][0]}: no sample ID.")
-    if (last := rows[sources["IID"]][-1]).lower() in FOOTERS:
-        raise InputError(f"{path}, line {rows['LINE'][-1]}: {last} is no sample. Delete that row.")
     columns = {name: pl.lit(blank) for name, blank in FAM_BLANKS.items()}
     columns |= {name: pl.col(source) for name, source in sources.items()}
     fam = checked_samples(rows.select("LINE", **columns).fill_null("0"), path)
@@ -62,6 +60,13 @@ def matrix_from_rows(
     predictors = [column for column in rows if column.name not in taken]
     if not predictors:
         raise InputError(f"{path} has sample IDs but no predictor.")
+    last = rows[sources["IID"]][-1]
+    footnote = len(predictors) > 1 and all(column[-1] is None for column in predictors)
+    if footnote or last.lower() in FOOTERS:
+        raise InputError(
+            f"{path}, line {rows['LINE'][-1]}: {last} is a total, a note, or a sample without "
+            "values. Delete that row."
+        )
     values = _numbers(predictors, rows["LINE"], path, decimal_commas)
     return Fileset(fam, unplaced([column.name for column in predictors], path), Matrix(values))
 
@@ -96,8 +101,11 @@ def _numbers(
     for row, cells in zip(values, columns, strict=True):
         row[:] = cells.cast(pl.Float64, strict=False).to_numpy()
         odd = np.flatnonzero(~np.isfinite(row))
-        if decimal_commas or (len(odd) and not set(cells.gather(odd).to_list()) <= {"NA", None}):
+        words = len(odd) and not set(cells.gather(odd).to_list()) <= {"NA", None}
+        if decimal_commas or words or 100 < np.fmax.reduce(row) < 1000:  # as in 850, 1.200
             row[:] = parse_numbers(cells.name, cells, lines, path)
-    for index in np.flatnonzero(np.isin(np.fmin.reduce(values, axis=1), NEGATIVE_CODES)):
-        refuse_codes(columns[index].name, values[index], NEGATIVE_CODES, lines.to_numpy(), path)
+    # -9 is a value here, but doubtful as the only negative one among many.
+    codes = [*NEGATIVE_CODES, -9] if len(lines) > MOST_CLASSES else NEGATIVE_CODES
+    for index in np.flatnonzero(np.isin(np.fmin.reduce(values, axis=1), codes)):
+        refuse_codes(columns[index].name, values[index], codes, lines.to_numpy(), path)
     return values

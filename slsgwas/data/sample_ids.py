@@ -100,20 +100,28 @@ def match_rows(
         raise InputError(f"{path}, line {line}: one ID, where other lines have FID and IID.")
 
     listed = _among(fam, keys)
+    _refuse_near_misses(keys.filter(~found), rows["LINE"].filter(~found), fam.filter(~listed), path)
     context.note(
         f"{path}: matched {listed.sum():,} of {len(fam):,} samples by {fam.name}; "
         f"{(~found).sum():,} other rows ignored."
     )
-    strays = keys.filter(~found)
-    alike = strays.filter(_among(_blur(strays), _blur(fam.filter(~listed))))
-    if len(alike):
-        context.note(
-            f"Warning: {len(alike):,} ignored IDs in {path} differ from a sample's only in "
-            f"leading zeros, letter case or a final .0: {_examples(alike)}"
-        )
     positions = fam.to_frame("key").with_row_index().unique("key")
     joined = keys.to_frame("key").join(positions, on="key", how="left", maintain_order="left")
     return joined["index"]
+
+
+def _refuse_near_misses(
+    strays: pl.Series, lines: pl.Series, unlisted: pl.Series, path: Path
+) -> None:
+    """A spreadsheet that turns 02003 into 2003 would lose that sample unnoticed."""
+    if (alike := _among(_blur(strays), _blur(unlisted))).any():
+        stray = strays.filter(alike)
+        meant = unlisted.filter(_blur(unlisted) == _blur(stray)[0])[0]
+        raise InputError(
+            f"{path}, line {lines.filter(alike)[0]}: no sample is {stray[0]}, but one is {meant}."
+            f"\nIDs that differ only in leading zeros, letter case or a final .0: {len(stray):,}. "
+            "Write them as in the genotype files, or delete their rows if they are other samples."
+        )
 
 
 def _keys(rows: pl.DataFrame, ids: list[str]) -> pl.Series:

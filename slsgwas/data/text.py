@@ -3,12 +3,10 @@
 import csv
 import gzip
 import io
-import os
 import re
-import unicodedata
 import zlib
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,62 +19,60 @@ from slsgwas.runtime.budget import MB, default_memory
 
 ROW_NAMES = "ROWNAMES"  # our name for the unnamed first column that R and pandas write
 CELLS = pl.exclude("LINE")
+PIECE_BYTES, LONGEST_LINE = 4 * MB, 32 * MB
 ALWAYS_READ = 32 * MB  # of text, whatever the budget
 WIDE = 2000  # columns
 MEMORY_PER_BYTE = 12  # of text, at the peak of splitting it into cells
 # Whole numbers, with points that could mark thousands: 850, 1.200, 36.886.
 GROUPED = r"^-?(\d{1,3}|[1-9]\d{0,2}(\.\d{3})+)$|^\D*$"
+DECIMAL_COMMA = r"^-?(0,\d+|\d+,(\d{1,2}|\d{4,}))$"  # and not one of thousands
 
 
 def read_bytes(path: Path, memory: int | None = None) -> bytes:
-    """The UTF-8 text of a plain or gzipped file, with Unix line ends and no byte-order mark.
+    """The whole of `read_pieces`."""
+    return join_pieces(read_pieces(path), path, memory)
 
-    Text whose cells would not fit in `memory` bytes, or else in the default budget, is refused.
-    """
-    advice = "Save it as plain or gzipped UTF-8 text (in Excel: CSV UTF-8)."
+
+def read_pieces(path: Path) -> Iterator[bytes]:
+    """A plain or gzipped file in runs of lines: UTF-8, with Unix line ends and plain spaces."""
+    advice, line = "Save it as plain or gzipped UTF-8 text (in Excel: CSV UTF-8).", 1
     try:
-        data = _read_within(path, memory)
-        if not data.isascii():
-            text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
-            data = text.replace("\N{NO-BREAK SPACE}", " ").encode()
+        with path.open("rb") as raw:
+            file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(b"\x1f\x8b") else raw
+            while piece := file.read(PIECE_BYTES) + file.readline(LONGEST_LINE):
+                piece = piece.decode("utf-8-sig").replace("\N{NO-BREAK SPACE}", " ").encode()
+                if b"\0" in piece:
+                    raise InputError(f"{path} is not UTF-8 text. {advice}")
+                if b"\r" in piece:
+                    piece = piece.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+                yield piece
+                line += piece.count(b"\n")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged or incomplete gzip file: {error}.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        line += error.object.count(b"\n", 0, error.start)
         raise InputError(f"{path}, line {line}: not UTF-8 text. {advice}") from None
-    if b"\0" in data:
-        raise InputError(f"{path} is not UTF-8 text. {advice}")
-    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _read_within(path: Path, memory: int | None) -> bytes:
-    with path.open("rb") as raw:
-        stored = os.fstat(raw.fileno()).st_size  # 0 for a pipe
-        zipped = raw.peek(2).startswith(b"\x1f\x8b")
-        if stored and not zipped:
-            _check_size(path, stored, "", memory)
-            return raw.read()
-        file, pieces, size = gzip.GzipFile(fileobj=raw) if zipped else raw, [], 0
-        while piece := file.read(4 * MB):
-            pieces.append(piece)
-            if (size := size + len(piece)) > ALWAYS_READ:
-                whole = size * stored // raw.tell() if stored else size
-                _check_size(path, whole, "about " if stored else "over ", memory)
-        return b"".join(pieces)
-
-
-def _check_size(path: Path, size: int, roughly: str, memory: int | None) -> None:
-    if size > ALWAYS_READ and MEMORY_PER_BYTE * size > (budget := memory or default_memory()):
-        way_out = "keep only the rows and columns that you need"
-        if path.suffix in (".bim", ".pvar"):
-            way_out = "take fewer variants with plink2 --maf or --extract, and --make-bed"
-        raise InputError(
-            f"{path} holds {roughly}{size // MB:,} MB of text, which takes about "
-            f"{MEMORY_PER_BYTE * size // MB + 1:,} MB to read; the budget is {budget // MB:,} MB.\n"
-            f"Raise --memory, or {way_out}."
-        )
+def join_pieces(pieces: Iterable[bytes], path: Path, memory: int | None) -> bytes:
+    """Refuses text whose cells would not fit in `memory` bytes, or else in the default budget."""
+    kept, length = [], 0
+    for piece in pieces:
+        kept.append(piece)
+        length += len(piece)
+        size = max(length, path.stat().st_size)  # a gzipped file shows its size only when read
+        if size > ALWAYS_READ and MEMORY_PER_BYTE * size > (budget := memory or default_memory()):
+            way_out = "keep only the rows and columns that you need"
+            if path.suffix in (".bim", ".pvar"):
+                way_out = "take fewer variants with plink2 --maf or --extract, and --make-bed"
+            raise InputError(
+                f"{path} holds at least {size // MB:,} MB of text, which takes about "
+                f"{MEMORY_PER_BYTE * size // MB + 1:,} MB to read; the budget is "
+                f"{budget // MB:,} MB.\nRaise --memory, or {way_out}."
+            )
+    return b"".join(kept)
 
 
 def read_whitespace(path: Path, memory: int | None = None) -> pl.DataFrame:
@@ -140,38 +136,47 @@ def split_rows(data: bytes, layout: Layout, first: int, path: Path) -> pl.DataFr
     for _ in range(first - 1):
         stream.readline()
     data = stream.read()
+    rows = _split_cells(data, first, layout.separator, path)
+    # Between semicolons a comma is always decimal, even in 1,234.
+    semicolons = layout.separator == ";"
+    commas = (b'"' if layout.separator == "," else b",") in data  # a cell may hold one
+    if b"." in data and (semicolons or (commas and _any_cell(rows, DECIMAL_COMMA))):
+        _refuse_grouped(rows, path)
+    if semicolons:
+        points = CELLS.str.replace(r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$", "${1}.${2}")
+        has_points = CELLS.str.contains(r"\d\.\d").any()
+        rows = rows.with_columns(pl.when(has_points).then(CELLS).otherwise(points))
+    return rows
+
+
+def _split_cells(data: bytes, first: int, separator: str, path: Path) -> pl.DataFrame:
     quoted = b'"' in data
-    if layout.separator == WHITESPACE:
+    if separator == WHITESPACE:
         rows = _split_words(data, first, QUOTED_OR_WORD, path)
         return _unquote(rows) if quoted else rows
 
-    plain = _split_plain(data, first, layout.separator)
+    plain = _split_plain(data, first, separator)
     if plain is not None and b" " in data:
         plain = _tidy(plain)
     if plain is not None and quoted:
         plain = _tidy(_unquote(plain))
-    if plain is None or (quoted and _has_open_quote(plain)):
-        plain = _tidy(_split_csv(data, first, layout.separator, path))
+    if plain is None or (quoted and _any_cell(plain, '^"')):
+        plain = _tidy(_split_csv(data, first, separator, path))
     if plain.width > 1 and plain["0"].has_nulls():
         plain = plain.filter(pl.any_horizontal(CELLS.is_not_null()))
-    if layout.separator == ";":  # such a file's commas are decimal, even in 1,234
-        if b"." in data:
-            _refuse_grouped(plain, path)
-        points = CELLS.str.replace(r"^([-+]?\d+),(\d+(?:[eE][-+]?\d+)?)$", "${1}.${2}")
-        has_points = CELLS.str.contains(r"\d\.\d").any()
-        plain = plain.with_columns(pl.when(has_points).then(CELLS).otherwise(points))
     return plain
 
 
 def _refuse_grouped(rows: pl.DataFrame, path: Path) -> None:
-    """Between semicolons, 1.234 may be a thousand, unless other cells have decimal points."""
-    pointed = rows.select(CELLS.str.contains(r"^-?\d+\.\d+$").any())
-    columns = [rows[name] for name, found in pointed.row(0, named=True).items() if found]
+    """Where commas are decimal, 1.234 may be a thousand, unless other cells have decimal points."""
+    cells = rows.drop("LINE")
+    columns = [column for column in cells if column.str.contains(r"^-?\d+\.\d+$").any()]
     if columns and all(column.str.contains(GROUPED).all() for column in columns):
         row = columns[0].str.contains(r"\d\.\d").arg_true()[0]
         raise InputError(
-            f"{path}, line {rows['LINE'][row]}: between semicolons, the point of {columns[0][row]} "
-            "could mark thousands. Write no thousands separators, and decimals with a comma."
+            f"{path}, line {rows['LINE'][row]}: the point of {columns[0][row]} could mark "
+            "thousands, as the file has semicolons or decimal commas. Write no thousands "
+            "separators, and decimals with a comma."
         )
 
 
@@ -268,5 +273,5 @@ def _unquote(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(CELLS.str.replace(r'^"([^"]*)"$', "${1}"))
 
 
-def _has_open_quote(rows: pl.DataFrame) -> bool:
-    return any(rows.select(CELLS.str.starts_with('"').any()).row(0))
+def _any_cell(rows: pl.DataFrame, pattern: str) -> bool:
+    return rows.width > 1 and any(rows.select(CELLS.str.contains(pattern).any()).row(0))

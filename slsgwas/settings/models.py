@@ -46,7 +46,10 @@ class Screening:
     def __post_init__(self) -> None:
         check_range(self, "screen_p", 0, 1)
         if len(self.sizes) > MOST_SIZES:
-            raise UsageError(f"--screen-top takes at most {MOST_SIZES} sizes.")
+            raise UsageError(
+                f"--screen-top has {len(self.sizes):,} sizes, and takes at most {MOST_SIZES}.\n"
+                "Give fewer, or divide them among several runs."
+            )
         if self.screen_neighbours and not self.active:
             raise UsageError("--screen-neighbours needs --screen-top or --screen-p.")
 
@@ -79,9 +82,16 @@ class Grid:
             values = _log_spaced("auto:100:0.01" if text == "auto" else text)
         else:
             values = numbers("lambda_grid", given, lambda value: value > 0, "positive numbers")
-        if len(values) > MOST_LAMBDAS:
-            raise UsageError(f"--lambda-grid takes at most {MOST_LAMBDAS:,} values.")
+            _check_length(len(values))
         return Grid(sorted(set(values), reverse=True), automatic)
+
+
+def _check_length(count: int) -> None:
+    if count > MOST_LAMBDAS:
+        raise UsageError(
+            f"--lambda-grid has {count:,} values, and takes at most {MOST_LAMBDAS:,}.\n"
+            "Give fewer. The default, auto, has 100."
+        )
 
 
 def _log_spaced(text: str) -> list[float]:
@@ -101,7 +111,7 @@ def _log_spaced(text: str) -> list[float]:
             f"--lambda-grid {text} is not a grid. Give auto, auto:COUNT:RATIO (such as "
             "auto:50:0.05), FROM:TO:COUNT (such as 0.1:0.01:20) or a comma list."
         )
-    count = min(count, MOST_LAMBDAS + 1)
+    _check_length(count)
     return [*(start * (stop / start) ** (i / (count - 1)) for i in range(count - 1)), stop]
 
 

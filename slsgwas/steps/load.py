@@ -13,7 +13,7 @@ from slsgwas.data.covariates import covariates_from_table
 from slsgwas.data.fileset import Fileset
 from slsgwas.data.gene_sets import load_genes
 from slsgwas.data.in_memory import read_array
-from slsgwas.data.lists import read_id_list, read_sample_list
+from slsgwas.data.lists import listed_variants, read_id_list, read_sample_list
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix_file import read_matrix
 from slsgwas.data.pgen import read_pgen_filesets
@@ -200,7 +200,7 @@ def _unlisted_variants(
         if file is None:
             continue
         ids = read_id_list(Path(file), context.memory)
-        listed = (bim["ID"].is_in(ids) | bim["FILE_ID"].is_in(ids)).to_numpy()
+        listed = listed_variants(ids, bim)
         context.note(f"{file}: {len(ids):,} IDs name {listed.sum():,} variants.")
         if reason == "extract" and not listed.any():
             raise InputError(

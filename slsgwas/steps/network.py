@@ -114,6 +114,3 @@ def refuse_unplaced(variants: pl.DataFrame) -> None:
             f"{count * (count - 1) // 2:,} pairs would be tested; the limit is {MOST_UNPLACED:,} "
             "such SNPs.\nAdd the positions (plink2 --update-map), or confirm with --all-pairs."
         )
-
-
-_refuse_unplaced = refuse_unplaced

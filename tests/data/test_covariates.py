@@ -44,12 +44,59 @@ def test_numbers_text_and_missing_values():
         ({"mass": " ".join(f"{i}kg" for i in range(11))}, "line 2: mass is '0kg'"),
         ({"age": "NA -9"}, "missing for every sample"),
         ({"sex": "Male Female male"}, "lines 2 and 4: sex holds both Male and male"),
+        ({"age": "50 -999 70"}, "line 3: age is -999, which looks like a code for missing"),
+        ({"pc": "-1 1 " * 5 + "-999.0"}, "line 12: pc is -999"),
+        ({"smoke": "0 1 " * 5 + "99"}, "line 12: smoke is 99"),
+        ({"site": "Oslo Bergen\x1b[0m"}, "line 3: site is .*control characters"),
         ({"tube": " ".join(f"t{i}" for i in range(MOST_LEVELS + 1))}, "the limit is 200"),
     ],
 )
 def test_doubtful_covariates_are_refused(columns, message):
     with pytest.raises(InputError, match=message):
         covariates_from_table(table(**columns), [], TRAIT)
+
+
+@pytest.mark.parametrize(
+    "text", ["40 70 " * 5 + "99", "-2000 2000 " * 5 + "-999", "0 1 " * 5 + "-998.999999"]
+)
+def test_a_code_within_reach_of_the_other_values_is_a_value(text):
+    assert covariates_from_table(table(x=text), [], None)["x"][-1] == float(text.split()[-1])
+
+
+def with_levels(common, rare, count=1):
+    cells = pl.DataFrame({"site": [common] * 8 + [rare] * count})
+    source = SampleTable(Path("c.txt"), ["site"], cells, np.arange(cells.height) + 2)
+    return covariates_from_table(source, [], None)["site"].n_unique()
+
+
+@pytest.mark.parametrize(
+    ("common", "rare"),
+    [
+        *[("Bergen", x) for x in ("Bregen", "bergn", "Berggen", "Bergan", "Vergen", "Bergen.")],
+        *[("New York", x) for x in ("new_york", "NewYork", "New-York", "New Yrok", "**New York**")],
+        ("Zürich", "Zurich"),
+        ("Male", "M"),
+    ],
+)
+def test_a_level_spelt_two_ways_is_refused_with_a_way_out(common, rare):
+    with pytest.raises(InputError, match="lines 2 and 10: site holds both"):
+        with_levels(common, rare)
+    assert with_levels(f"{common}1", f"{rare}2") == 2
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        *["Male/Female", "Australia/Austria", "siteA/siteB", "batch1/batch2", "CHB/CHS", "A/AB"],
+        *["A/A-", "p1_11/p11_1", "Stage VIII/Stage VII", "typical/atypical", "AACT/AACC", "*/**"],
+    ],
+)
+def test_similar_levels_stay_apart(pair):
+    assert with_levels(*pair.split("/")) == 2
+
+
+def test_similar_levels_of_similar_size_stay_apart():
+    assert with_levels("Iceland", "Ireland", 3) == 2
 
 
 def test_the_baseline_is_the_commonest_level_in_any_row_order():

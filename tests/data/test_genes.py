@@ -7,9 +7,10 @@ import polars as pl
 import pytest
 from support import random_genotypes, run_plink, shared, write_fileset, write_rows
 
-from slsgwas.data import gene_ranges
+from slsgwas.data import text as text_files
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.gene_ranges import read_gene_ranges
+from slsgwas.data.genes import GeneMap
 from slsgwas.errors import InputError, UsageError
 from slsgwas.settings.study import Inputs
 from slsgwas.steps.load import load
@@ -36,6 +37,11 @@ FILES = {
     "glist": lines("{c} {s} {e} {g}"),
     "labelled.txt": lines("chr{c}\t{s}\t{e}\t{g}\tgroup").replace("100000", "1e+05"),
     "sheet.csv": lines('"{c}",{s},{e},"{g}"', "\ufeffchr,start,end,gene\n").replace("\n", "\r\n"),
+    "pandas.csv": lines("{c},{s}.0,{e}.0,{g}").replace("1,", "1.0,"),
+    "biomart.txt": lines(
+        "E{i}\t{g}\t{s}\t{e}\t{c}",
+        "Gene stable ID\tGene name\tGene start (bp)\tGene end (bp)\tChromosome/scaffold name\n",
+    ),
     "four.bed": lines("chr{c}\t{z}\t{e}\t{g}"),
     "four.BED.gz": lines("{c} {z} {e} {g}"),
     "track.txt": lines("chr{c}\t{z}\t{e}\t{g}", "track name=genes\n"),
@@ -80,7 +86,7 @@ def loaded(tmp_path, context):
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("piece", [2**22, 60])
 def test_every_format_has_its_own_coordinate_base(loaded, name, piece, monkeypatch):
-    monkeypatch.setattr(gene_ranges, "PIECE_BYTES", piece)
+    monkeypatch.setattr(text_files, "PIECE_BYTES", piece)
     assert loaded(name).gene_names().to_list() == NAMES
 
 
@@ -132,6 +138,7 @@ A, B, C = [100, 200, 900], [200, 201, 300], [100000, 50]
         (("s.txt", "# mine\ngene\nB\n\n"), None, B),
         (("s.csv", '"A","C"\n'), None, A + C),
         (("s.txt", "A\tB\tC"), None, A + B + C),
+        (("s.txt", "A\nb\n"), None, A + B),
         (("s.gmt", GMT), None, A + B + C),
         (("s.gmt.gz", GMT), "one", A),
         (("s.gmt", GMT), "two, too", C),
@@ -141,6 +148,11 @@ A, B, C = [100, 200, 900], [200, 201, 300], [100000, 50]
 )
 def test_sets_restrict_the_study(loaded, gene_set, names, positions):
     assert set(loaded(gene_set=gene_set, gene_set_name=names).variants["POS"]) == set(positions)
+
+
+def test_a_name_in_another_case_must_fit_one_gene():
+    genes = GeneMap.of_columns(pl.Series(["dl", "Dl", "C1orf5"]))
+    assert genes.spellings(["DL", "C1ORF5", "x"]) == {"C1ORF5": "C1orf5"}
 
 
 def test_sets_may_name_genes_by_ensembl_id(loaded):

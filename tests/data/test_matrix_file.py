@@ -83,6 +83,11 @@ def test_usual_layouts(text, tmp_path, context):
         ("x 1 2\ny 3 4\n", "no header"),
         ("a b\n1 2\n3 4\n", "--id-column"),
         ("IID a b\nx 1\ny 3 4\nz 5 6\n", "line 2: fewer cells"),
+        ("IID a b\nx 1 2\ny 3 -999\n", "line 3: b is -999"),
+        ("IID a\n" + "".join(f"s{i} {i % 3}\n" for i in range(10)) + "z -9", "line 12: a is -9"),
+        ("IID a\nx 850\ny 1.200\nz 990\n", "line 3: a is '1.200'"),
+        ("IID a b\nx 1 2\ny 3 4\nTotal 4 6\n", "line 4: Total is a total"),
+        ("IID,a,b\nx,1,2\ny,3,4\nSource: lab 2\n", "line 4: Source: lab 2 is a total, a note"),
     ],
 )
 def test_bad_tables(text, message, tmp_path, context):

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 from pathlib import Path
 
@@ -75,3 +76,14 @@ def test_bad_targets_fail_at_once(tmp_path):
     for prefix in ["absent/o", "input/o", "folder", "long" * 100]:
         with pytest.raises(SlsgwasError, match="--out"):
             Outputs(tmp_path / prefix, ["a"])
+
+
+def test_an_unwritable_folder_fails_at_once(tmp_path):
+    tmp_path.chmod(0o555)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # root may write anywhere
+    try:
+        with pytest.raises(SlsgwasError, match=r"Permission denied\.\nChoose an --out"):
+            Outputs(tmp_path / "o", ["a"])
+    finally:
+        os.seteuid(user)

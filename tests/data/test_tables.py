@@ -1,15 +1,11 @@
 import random
-from contextlib import suppress
 
 import numpy as np
 import polars as pl
 import pytest
-from support import shared
 
 from slsgwas.data.covariates import covariates_from_table
-from slsgwas.data.lists import read_id_list, read_sample_list
 from slsgwas.data.tables import read_sample_table
-from slsgwas.data.text import read_whitespace
 from slsgwas.data.traits import trait_from_table
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
@@ -123,11 +119,39 @@ def test_quoted_fids_with_one_iid(read):
         read("IID y\n1 5\n", samples)
 
 
-def test_the_log_counts_matches_and_near_misses(read):
+def test_the_log_counts_matches(read):
     context = Context()
-    read("id y\na 1\nB 2\nz 3\n", context=context)
+    read("id y\na 1\nA 2\nz 3\n", context=context)
     assert "matched 1 of 4 samples by IID; 2 other rows ignored" in context.log[0]
-    assert context.log[1].startswith("Warning: 1 ") and context.log[1].endswith(": B")
+
+
+@pytest.mark.parametrize(("meant", "saved"), [("02003", "2003"), ("b", "B"), ("7", "7.0")])
+def test_an_id_that_a_spreadsheet_changed_is_refused(read, meant, saved):
+    samples = pl.DataFrame({"FID": ["f", "f"], "IID": ["a", meant]})
+    with pytest.raises(InputError, match=f"line 3: no sample is {saved}, but one is {meant}"):
+        read(f"id y\na 1\n{saved} 2\n", samples)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id;y\na;1.234\nb;2.500\n",
+        "id\ty\tz\na\t1.234\t0,5\nb\t2.500\t1\n",
+        "id y z\na 1.234 12,25\nb 2.500 1\n",
+        'id,y,z\na,1.234,"0,125"\nb,2.500,1\n',
+    ],
+)
+def test_points_beside_decimal_commas_are_refused(read, text):
+    with pytest.raises(InputError, match=r"line 2: the point of 1\.234 could mark thousands"):
+        read(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["id y\na 1.234\nb 2.500\n", "id;y;z\na;1.234;0.5\nb;2.500;1\n", "id;y\na;1.234\nb;2.5\n"],
+)
+def test_other_points_are_decimal(read, text):
+    assert covariates_from_table(read(text), ["y"], None)["y"].to_list()[:2] == [1.234, 2.5]
 
 
 @pytest.mark.parametrize(
@@ -169,36 +193,3 @@ def test_column_names(read):
     for name, hint in [("wieght", "mean Weight"), ("Pc", "mean pc or PC"), ("z", "has Weight, pc")]:
         with pytest.raises(InputError, match=hint):
             table.column(name)
-
-
-def test_random_text_is_read_or_refused(read, tmp_path):
-    rng = random.Random(4)
-    pieces = ["FID", "IID", "LINE", "ROWNAMES", "*", "f", "a", "b", "1", "2", "NA", '"', "#", "é"]
-    for _ in range(300):
-        separators = [rng.choice(" \t,;")] * 9 + ["\n"] * 5 + ["", " ", ",,", "\n\n"]
-        size = rng.randrange(12)
-        text = "".join(rng.choice(pieces) + rng.choice(separators) for _ in range(size))
-        with suppress(InputError):
-            covariates_from_table(read(text), [], None)
-        with suppress(InputError):
-            read_sample_list(tmp_path / "t.txt", SAMPLES, Context())
-        with suppress(InputError):
-            read_id_list(tmp_path / "t.txt")
-
-
-@pytest.mark.parametrize(
-    ("fam", "table", "name", "cases", "controls"),
-    [
-        ("mouse/mouse", "coat_colour.tsv", "black", 485, 1165),
-        ("mouse/mouse", "coat_colour.tsv", "albino", 164, 1650),
-        ("penncath/penncath", "penncath_clinical.csv", "CAD", 933, 468),
-        ("penncath/penncath", "pheno_covar.tsv", "CAD", 933, 468),
-        ("asthma/asthma", "asthma_clinical.csv", "casecontrol", 340, 1238),
-    ],
-)
-def test_published_tables(fam, table, name, cases, controls):
-    path = shared(f"{fam}.fam")
-    samples = read_whitespace(path).select(FID="0", IID="1")
-    read = read_sample_table(path.with_name(table), samples, Context(), "FamID")
-    values = trait_from_table(read, name, None, None).values
-    assert ((values == 1).sum(), (values == 0).sum()) == (cases, controls)

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
+from slsgwas.data import layout
+from slsgwas.data import text as text_files
 from slsgwas.data.numbers import parse_numbers
-from slsgwas.data.text import read_table, read_whitespace
+from slsgwas.data.text import read_bytes, read_table, read_whitespace
 from slsgwas.errors import InputError
 
 
@@ -125,3 +127,31 @@ def test_numbers(cells, expected):
 def test_doubtful_numbers_name_file_line_and_value(cells):
     with pytest.raises(InputError, match=f"t.csv, line 3: x is '{cells[1]}'"):
         numbers(*cells)
+
+
+@pytest.mark.parametrize("piece", [1, 7, 2**22])
+def test_pieces_end_at_line_ends(save, monkeypatch, piece):
+    monkeypatch.setattr(text_files, "PIECE_BYTES", piece)
+    content = "\ufeffé\N{NO-BREAK SPACE}1\r\n".encode() + "ö 2\r\n".encode() * 3
+    assert read_bytes(save(gzip.compress(content))).decode() == "é 1\n" + "ö 2\n" * 3
+    with pytest.raises(InputError, match="line 5: not UTF-8"):
+        read_bytes(save(content + b"\xf6"))
+
+
+@pytest.mark.parametrize("last", ["c,,4", "c,3"])
+def test_wide_tables_read_like_narrow_ones(save, monkeypatch, last):
+    path = save(f'ID,x,y\n"a",1,2\nb, NA,\n{last}\n\n')
+    narrow = read_table(path, ["ID"])
+    monkeypatch.setattr(text_files, "WIDE", 1)
+    assert read_table(path, ["ID"]).equals(narrow)
+
+
+def test_a_header_is_found_above_very_long_rows(save, monkeypatch):
+    monkeypatch.setattr(layout, "HEAD_BYTES", 20)
+    table = read_table(save("Batch 2\nID,x,y\n" + "a,1.5,2.5\n" * 50), ["ID"])
+    assert (table.columns, table.height) == (["ID", "x", "y", "LINE"], 50)
+
+
+def test_one_huge_row_among_many_is_refused(save):
+    with pytest.raises(InputError, match="line 3001: 3,000 cells, far more"):
+        read_whitespace(save("a b\n" * 3000 + "c " * 3000))

@@ -71,6 +71,8 @@ def test_a_stated_quantitative_trait_keeps_its_zeros():
         (MEASURED, {"kind": "binary"}, "two values"),
         (MEASURED + " 1O", {}, "line 12: y is '1O'"),
         (MEASURED + " -8 -9 -10", {}, "line 13: -9 means missing"),
+        (MEASURED + " -999", {}, "line 12: y is -999, which looks like a code for missing"),
+        (MEASURED + " 9999", {}, "line 12: y is 9999"),
         ("case control", {"kind": "quantitative"}, "line 1: y is 'case'"),
     ],
 )

@@ -101,3 +101,28 @@ def test_a_diploid_chromosome_24_needs_chr_set(tmp_path, context):
     assert load(Inputs(bfile=sheep, chr_set=22), context).variants.height == 3
     human = write_fileset(tmp_path / "human", GENOTYPES // 2 * 2, chrom=chrom)
     assert load(Inputs(bfile=human), context).variants.height == 3
+
+
+def test_variant_lists_may_be_in_another_letter_case(tmp_path, context):
+    bfile = write_fileset(tmp_path / "s", GENOTYPES, id=["rs1", "rs2", "a", "A", "b", "c"])
+    exclude = write_rows(tmp_path / "out", [["RS1"], ["rs2"], ["a"], ["absent"]])
+    study = load(Inputs(bfile=bfile, exclude=exclude), context)
+    assert study.variants["ID"].to_list() == ["A", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("values", "kind"),
+    [
+        (["1", "2", "1.0", "2.0"] * 2, None),
+        (["case", "control"] * 4, None),
+        ([f"{i},5" for i in range(8)], "quantitative"),
+    ],
+)
+def test_one_headerless_file_as_pheno_and_covar(bfile, tmp_path, context, values, kind):
+    rows = [(f"F{i}", f"I{i}", value, 20 + i) for i, value in enumerate(values)]
+    table = write_rows(tmp_path / "t", rows)
+    both = {"bfile": bfile, "pheno": table, "covar": table, "pheno_name": "PHENO1", "trait": kind}
+    with pytest.raises(InputError, match=r"COVAR1 is the trait.*--covar-name"):
+        load(Inputs(**both), context)
+    study = load(Inputs(**both, covar_name="COVAR2"), context)
+    assert study.covariates.to_dict(as_series=False) == {"COVAR2": list(range(20, 28))}
