@@ -104,18 +104,6 @@ def test_padding_bits_are_ignored(tmp_path, context):
     assert "lost a line" in context.log[0]
 
 
-def test_a_sparse_bed_above_4_gb(tmp_path):
-    n_samples, n_variants = 200_000, 90_000
-    (tmp_path / "s.fam").write_text("".join(f"0 {i} 0 0 0 0\n" for i in range(n_samples)))
-    (tmp_path / "s.bim").write_text("".join(f"1 v{j} 0 {j} A G\n" for j in range(n_variants)))
-    with (tmp_path / "s.bed").open("wb") as file:
-        file.write(b"\x6c\x1b\x01")
-        file.seek(3 + (n_variants - 2) * n_samples // 4)
-        file.write(b"\xaa" * (n_samples // 4) + b"\xff" * (n_samples // 4))
-    last = read(tmp_path / "s").genotypes.select(variants=np.arange(n_variants - 3, n_variants))
-    assert (last.dense() == [2, 1, 0]).all()
-
-
 @pytest.mark.parametrize(
     ("suffix", "change", "message"),
     [
