@@ -3,6 +3,7 @@
 import textwrap
 from functools import partial
 
+import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -53,7 +54,7 @@ def _draw_flow(table: pl.DataFrame, source: Source) -> Figure:
         unit = unit if unit == "samples" else f"{source.noun}s"
         _box(axes, left, 0.25, 3.2, f"{column['LEFT'][0]:,} {unit} read", "#E3F0F8")
         for place, (step, removed) in enumerate(column["STEP", "REMOVED"].rows()[1:], 1):
-            text = textwrap.fill(f"{removed:,} {reasons[step]}", LINE)
+            text = textwrap.fill(f"{removed:,} {reasons[step]}".replace(" < ", "\xa0<\xa0"), LINE)
             _arrow(axes, (stem, 0.3 + STEP * place), (stem + 0.25, 0.3 + STEP * place))
             _box(axes, stem + 0.25, 0.3 + STEP * place, 2.65, text, "#F3F3F3", style.SMALL)
         _arrow(axes, (stem, 0.41), (stem, bottom - 0.16))
@@ -121,7 +122,7 @@ def _draw_components(
             panel.plot(rows[x], rows[y], marker, ms=size, mew=0, rasterized=True, **look)  # type: ignore[arg-type]
             panel.set(xlabel=x, ylabel=y)
         if not pairs:
-            axes[0].hist(rows["PC1"], 40, **look)  # type: ignore[arg-type]
+            axes[0].hist(rows["PC1"], np.histogram_bin_edges(scores["PC1"], 40), **look)  # type: ignore[arg-type]
             axes[0].set(xlabel="PC1", ylabel="Samples")
     for panel in axes:
         panel.locator_params(nbins=4)

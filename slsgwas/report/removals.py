@@ -22,7 +22,7 @@ HWE_SAMPLES = {"both": " in both the controls and all samples", "controls": " in
 
 def reasons(source: Source) -> dict[str, str]:
     """By the step's name in the run's counts."""
-    chromosomes = {"chr": f"outside chromosomes {source.settings['chr']}"}
+    chromosomes = {"chr": f"outside the chosen chromosomes ({source.settings['chr']})"}
     return FIXED | chromosomes | filters(source, "samples") | filters(source, "variants")
 
 

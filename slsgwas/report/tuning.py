@@ -104,6 +104,7 @@ def _draw_curves(fit: Fitted, column: str, label: str) -> Figure:
         if alone := fit.summary(model).get("held_out_covariates_alone"):
             axes.axhline(alone[column.lower()], **style.GUIDE)
         if column == "N_SELECTED":
+            axes.set_ylim(0, 1.1 * rows[column].to_numpy().max() + 1)
             style.count_ticks(axes.yaxis)
         chosen = rows.filter(CHOSEN=1)
         axes.plot(chosen["LAMBDA1"], chosen[column], "*", ms=9, c=style.RED, mec="black", mew=0.4)
