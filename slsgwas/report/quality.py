@@ -130,6 +130,7 @@ def _draw_components(
         axes[0].legend(ncols=2, markerscale=4 / size, **style.ABOVE)
     if values is not None:
         axes[-1].plot(values["COMPONENT"], values["EIGENVALUE"], "o-", color=style.BLUE)
-        axes[-1].set(xlabel="Component", ylabel="Eigenvalue", ylim=(0, None))
+        axes[-1].set(xlabel="Component", ylabel="Eigenvalue")
+        axes[-1].set_ylim(0, 1.08 * values["EIGENVALUE"][0])
         axes[-1].xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     return figure

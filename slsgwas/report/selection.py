@@ -52,6 +52,7 @@ def loci_section(fit: Fitted) -> Section:
     keys = ["PENALTY", "SCREEN_TOP"]
     effects = fit.selected.select(*keys, "A1", "BETA", "OR", "P_MARGINAL", LEAD="ID")
     loci = fit.loci.join(effects, [*keys, "LEAD"], "left", nulls_equal=True, maintain_order="left")
+    loci = loci.select(pl.exclude("GENES"), "GENES")  # the widest column
 
     def arranged(table: pl.DataFrame) -> pl.DataFrame:
         """The lead model first, and genes by their own names."""

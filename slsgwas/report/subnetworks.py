@@ -98,12 +98,12 @@ def _draw(
 ) -> Figure:
     labels = [style.short(label) for label in ring["LABEL"]]
     level = ring.height <= MOST_LEVEL
-    radius = max(0.4 if ring.height < 5 else 0.6, PITCH * ring.height / math.tau)
+    radius = max(0.4 if ring.height < 5 else 0.6 if level else 0.9, PITCH * ring.height / math.tau)
     radius = radius if ring.height > 1 else 0
     reach = radius + 0.1 + max(map(style.inches, labels))
     angles = math.tau * (np.arange(ring.height) + 0.5) / ring.height - math.pi / 2
     directions = np.column_stack([np.cos(angles), np.sin(angles)])
-    half = (radius + 0.16 if level else reach) * abs(directions[:, 1]).max() + 0.1
+    half = max((radius + 0.16 if level else reach) * abs(directions[:, 1]).max() + 0.1, 0.28)
     columns = min(len(fit.shown), 2)
     wide, tall = max(2 * reach + 0.2, style.WIDTH / 2 if columns > 1 else 5.6), 2 * half + 0.35
     figure, axes = style.canvas(columns * wide, math.ceil(len(fit.shown) / columns) * tall + 0.6)

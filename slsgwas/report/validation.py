@@ -29,9 +29,9 @@ def stability_section(source: Source) -> Section:
     top = top.join(leads, "LEAD", "left", maintain_order="left")
     caption = (
         f"The {counted(top.height, 'locus')} kept most often in {summary['halves']:,} halves of "
-        f"the samples. Stable ones reach the dashed line: {summary['stable_loci']:,} in all, of "
-        f"which at most {summary['expected_false']:.2g} are expected to be false. Each is named by "
-        f"its lead {source.noun}."
+        f"the samples. Stable ones reach the dashed line: {summary['stable_loci']:,} in all. The "
+        f"expected number of false ones is at most {summary['expected_false']:.2g}. Each is named "
+        f"by its lead {source.noun}."
     )
     draw = partial(_draw_stability, top, summary["pi"], source.noun)
     chart = Chart("stability", "Stability frequencies", caption, top, draw)
