@@ -72,7 +72,8 @@ def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
             raise InputError(f"{path}: {name} is missing for every sample. Fill it in, {way_out}")
         return pl.Series(name, values, nan_to_null=True)
 
-    cells = cells.replace(["-9", "NONE"], None)  # PLINK's codes for a missing category
+    # -9 and NONE are PLINK's codes for a missing category.
+    cells = cells.replace(["-9", "NONE"], None).str.normalize("NFC")
     levels = cells.drop_nulls().unique(maintain_order=True)
     if len(levels) > MOST_LEVELS:
         raise InputError(

@@ -13,7 +13,7 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.fileset import Fileset, Part, checked_samples, checked_variants, join_parts
 from slsgwas.data.genotypes import pack
 from slsgwas.data.plink import conversion, read_bim, read_fam, require_files
-from slsgwas.data.text import read_bytes, split_whitespace
+from slsgwas.data.text import column_name, read_bytes, split_whitespace
 from slsgwas.errors import InputError
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
@@ -63,9 +63,8 @@ def _headed(path: Path, needed: Sequence[str], memory: int) -> pl.DataFrame | No
     if not data.startswith(b"#", start):
         return None
     rows = split_whitespace(data[start + 1 :], line, path)
-    header = {
-        str(i): name for i, name in enumerate(rows.row(0)[:-1] if rows.height else []) if name
-    }
+    names = rows.row(0)[:-1] if rows.height else []
+    header = {str(i): column_name(name) for i, name in enumerate(names) if name}
     if len(set(header.values())) < len(header) or not set(needed) <= set(header.values()):
         raise InputError(f"{path}, line {line}: the header needs {', '.join(needed)}, once each.")
     table = rows[1:].select(*header, "LINE").rename(header)

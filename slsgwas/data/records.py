@@ -1,5 +1,6 @@
 """Dataclasses from JSON, checked against their type annotations."""
 
+import re
 import sys
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
@@ -13,6 +14,7 @@ _NAMES = {
     bool: "true or false",
     list: "a list",
 }
+_SURROGATE = re.compile(r"[\ud800-\udfff]")  # JSON can hold half a character
 _hints = cache(get_type_hints)
 
 
@@ -23,13 +25,16 @@ def decode(kind: Any, value: Any, where: str) -> Any:
         return None if value is None and NoneType in parts else decode(parts[0], value, where)
     if kind is float and type(value) in (int, float) and abs(value) <= sys.float_info.max:
         return float(value)
-    if kind is type(value) and (kind in (str, bool) or (kind is int and abs(value) < 2**63)):
+    if kind is str and isinstance(value, str) and not _SURROGATE.search(value):
+        return value
+    if kind is type(value) and (kind is bool or (kind is int and abs(value) < 2**63)):
         return value
     if origin is list and isinstance(value, list):
-        if parts[0] is str and set(map(type, value)) <= {str}:
+        texts = parts[0] is str and set(map(type, value)) <= {str}
+        if texts and not _SURROGATE.search("".join(value)):
             return value
         return [decode(parts[0], item, f"{where}[{i}]") for i, item in enumerate(value)]
-    if origin is dict and isinstance(value, dict):
+    if origin is dict and isinstance(value, dict) and not _SURROGATE.search("".join(value)):
         return {key: decode(parts[1], item, f"{where}.{key}") for key, item in value.items()}
     if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
         return _record(kind, value, where)

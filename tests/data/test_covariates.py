@@ -95,6 +95,10 @@ def test_similar_levels_stay_apart(pair):
     assert with_levels(*pair.split("/")) == 2
 
 
+def test_levels_that_look_the_same_are_one():
+    assert with_levels("Zürich", "Zu\N{COMBINING DIAERESIS}rich") == 1
+
+
 def test_similar_levels_of_similar_size_stay_apart():
     assert with_levels("Iceland", "Ireland", 3) == 2
 
