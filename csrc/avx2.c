@@ -38,6 +38,8 @@ INLINE float sum_floats(floats values) {
     const __m128 half = _mm256_castps256_ps128(values) + _mm256_extractf128_ps(values, 1);
     return (half[0] + half[2]) + (half[1] + half[3]);
 }
+INLINE double sum_doubles(doubles values) { return (values[0] + values[2]) + (values[1] + values[3]); }
+INLINE doubles widen(const float *values) { return _mm256_cvtps_pd(_mm_loadu_ps(values)); }
 
 #include "loops.h"
 #endif

@@ -33,6 +33,8 @@ INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
 }
 INLINE words64 count_bits(words64 bits) { return (words64)_mm512_popcnt_epi64((__m512i)bits); }
 INLINE float sum_floats(floats values) { return _mm512_reduce_add_ps(values); }
+INLINE double sum_doubles(doubles values) { return _mm512_reduce_add_pd(values); }
+INLINE doubles widen(const float *values) { return _mm512_cvtps_pd(_mm256_loadu_ps(values)); }
 
 #include "loops.h"
 #endif

@@ -17,10 +17,6 @@ INLINE int64_t sum_words(words64 values) {
     return (int64_t)sum;
 }
 
-INLINE doubles widen(const float *values) {
-    return __builtin_convertvector(AT(half_floats, values), doubles);
-}
-
 TARGET static void packed_dots(const uintptr_t *rows, const float *tables, int64_t count,
                                const float *vector, int64_t length, double *out) {
     memset(out, 0, count * sizeof *out);
@@ -86,13 +82,17 @@ TARGET static void dense_dots(const uintptr_t *rows, const float *tables, int64_
     (void)tables;
     memset(out, 0, count * sizeof *out);
     for (int64_t start = 0; start < length; start += SEGMENT)
-        for (int64_t j = 0; j < count; j++) {
-            const float *row = (const float *)rows[j];
-            floats sums[4] = {0};
-            for (int64_t i = start; i < MIN(start + SEGMENT, length); i += 4 * LANES)
-                UNROLL for (int k = 0; k < 4; k++)
-                    sums[k] += AT(floats, row + i + k * LANES) * AT(floats, vector + i + k * LANES);
-            out[j] += sum_floats((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        for (int64_t first = 0; first < count; first += 4) {
+            const float *row[4];
+            floats even[4] = {0}, odd[4] = {0};
+            UNROLL for (int r = 0; r < 4; r++) row[r] = (const float *)rows[MIN(first + r, count - 1)];
+            for (int64_t i = start; i < MIN(start + SEGMENT, length); i += 2 * LANES)
+                UNROLL for (int r = 0; r < 4; r++) {
+                    even[r] += AT(floats, row[r] + i) * AT(floats, vector + i);
+                    odd[r] += AT(floats, row[r] + i + LANES) * AT(floats, vector + i + LANES);
+                }
+            UNROLL for (int r = 0; r < 4; r++)
+                if (first + r < count) out[first + r] += sum_floats(even[r] + odd[r]);
         }
 }
 
@@ -110,6 +110,18 @@ TARGET static void dense_add(const uintptr_t *rows, const float *tables, int64_t
     (void)tables;
     for (int64_t j = 0; j < count; j++)
         if (factors[j] != 0) axpy((float)factors[j], (const float *)rows[j], vector, length);
+}
+
+TARGET static void strip_dots(const int64_t *offsets, int64_t count, const int32_t *starts,
+                              const float *weights, const double *values, double *out) {
+    for (int64_t j = 0; j < count; j++) {
+        doubles sums[STRIP / HALF] = {0};
+        for (int64_t s = offsets[j]; s < offsets[j + 1]; s++)
+            UNROLL for (int k = 0; k < STRIP; k += HALF)
+                sums[k / HALF] += widen(weights + STRIP * s + k) * AT(doubles, values + starts[s] + k);
+        UNROLL for (int k = 1; k < STRIP / HALF; k++) sums[0] += sums[k];
+        out[j] = sum_doubles(sums[0]);
+    }
 }
 
 /* Four decoded rows against `tile` vectors. */
@@ -265,6 +277,6 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
 }
 
 const primitives PRIMITIVES = {
-    NAME,      packed_dots, dense_dots, packed_add,  dense_add,  axpy,       multiply,
-    byte_dots, logistic,    risks,      count_codes, plane_dots, plane_gaps,
+    NAME,       packed_dots, dense_dots, packed_add, dense_add,   axpy,       multiply,
+    strip_dots, byte_dots,   logistic,   risks,      count_codes, plane_dots, plane_gaps,
 };

@@ -51,5 +51,7 @@ INLINE words64 count_bits(words64 bits) {
     return (bits + (bits >> 32)) & 127;
 }
 INLINE float sum_floats(floats values) { return (values[0] + values[2]) + (values[1] + values[3]); }
+INLINE double sum_doubles(doubles values) { return values[0] + values[1]; }
+INLINE doubles widen(const float *values) { return (doubles){values[0], values[1]}; }
 
 #include "loops.h"

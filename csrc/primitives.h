@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #define CHUNK 256
+#define STRIP 8
 
 /* In a packed row, field f of 32-bit word w of a chunk meets entry 16 f + w of the vector's
  * chunk, and `tables` gives each row's four values. A dense row holds floats, with no table. */
@@ -29,6 +30,10 @@ typedef struct {
     void (*axpy)(float factor, const float *x, float *y, int64_t length);
     /* out = x * y */
     void (*multiply)(const float *x, const float *y, int64_t length, float *out);
+    /* out[j] = sparse row j . values. Row j holds the strips offsets[j] to offsets[j + 1], and
+     * strip s has STRIP weights, for the values from starts[s] on. */
+    void (*strip_dots)(const int64_t *offsets, int64_t count, const int32_t *starts,
+                       const float *weights, const double *values, double *out);
     /* out[j][v] = row j . vector v, in exact integers. Tables hold four values up to 128.
      * Field f of byte b of a chunk meets entry 64 f + b. */
     void (*byte_dots)(const uintptr_t *rows, const uint8_t *tables, int64_t count,

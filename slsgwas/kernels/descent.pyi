@@ -1,14 +1,15 @@
 from slsgwas.arrays import Floats, Ints
 from slsgwas.kernels.gram import Gram
-from slsgwas.kernels.graph import Graph
+from slsgwas.kernels.links import Links
 from slsgwas.kernels.state import State
 
 class Solver:
+    coefficients: Floats
     def __init__(
         self,
         state: State,
         gram: Gram,
-        links: Graph | None,
+        links: Links | None,
         beta: Floats,
         penalty: tuple[float, float, float, float],
         tolerance: float,

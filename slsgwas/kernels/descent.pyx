@@ -12,12 +12,12 @@ from libc.stdint cimport int64_t
 from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.gram cimport Gram, stride_of
-from slsgwas.kernels.graph cimport Graph
+from slsgwas.kernels.links cimport Links
 from slsgwas.kernels.penalty cimport Penalty, sparse_term, violation
-from slsgwas.kernels.primitives cimport Columns, simd
+from slsgwas.kernels.primitives cimport STRIP, Columns, simd
 from slsgwas.kernels.quadratic cimport Quadratic, minimise
 from slsgwas.kernels.state cimport State
-from slsgwas.kernels.subspace cimport Subspace, penalty_value
+from slsgwas.kernels.subspace cimport Subspace
 
 from slsgwas.kernels.primitives import aligned_zeros
 
@@ -28,41 +28,50 @@ cdef double REDUCTION = 0.1  # of a block's violation, at each visit
 
 
 cdef class Solver:
-    """Updates `beta` and the state in place. `links` is the network within the working set."""
+    """Starts from `beta`, and updates its own `coefficients` and the state in place."""
 
     cdef State state
     cdef Gram gram
-    cdef Graph links
+    cdef Links links
     cdef Columns columns
     cdef Subspace subspace
     cdef Penalty penalty
     cdef Quadratic model
-    cdef double[::1] beta
+    cdef readonly object coefficients
+    cdef double[::1] beta  # with zeros behind, for the last strip of the links
     cdef double[:, ::1] scratch
     cdef float[::1] model_memory
+    cdef int64_t[:, ::1] lists
     cdef double *pull         # minus the gradient of the smooth terms, for the current block
     cdef double *shrinkage    # the part of it that comes from the ridge and the Laplacian
+    cdef double *new_shrinkage
     cdef double *change
     cdef double *basis_pull   # minus the gradient along the whitened covariates
     cdef double *theta_change
     cdef double tolerance
 
-    def __init__(self, State state, Gram gram, Graph links, double[::1] beta, penalty, double tolerance):
-        self.state, self.gram, self.links, self.beta = state, gram, links, beta
+    def __init__(self, State state, Gram gram, Links links, beta, penalty, double tolerance):
+        self.state, self.gram, self.links = state, gram, links
+        self.beta = memory = np.zeros(len(beta) + STRIP)
+        self.coefficients = memory[: len(beta)]
+        self.coefficients[:] = beta
         self.columns, self.tolerance = gram.columns, tolerance
         self.penalty = Penalty(penalty.threshold, penalty.concavity, penalty.ridge, penalty.smoothing)
-        self.subspace = Subspace(state, self.columns, links, beta)
-        self.scratch = np.empty((6, max(gram.widest, state.covariates.count)))
+        self.subspace = Subspace(state, self.columns, links, self.beta)
+        self.scratch = np.empty((7, max(gram.widest, state.covariates.count)))
         self.pull, self.shrinkage, self.change = &self.scratch[0, 0], &self.scratch[1, 0], &self.scratch[2, 0]
         self.basis_pull, self.theta_change = &self.scratch[3, 0], &self.scratch[4, 0]
-        self.model.beta = &self.scratch[5, 0]
+        self.model.beta, self.new_shrinkage = &self.scratch[5, 0], &self.scratch[6, 0]
         cdef int64_t stride = stride_of(gram.widest)
         self.model_memory = aligned_zeros(((gram.widest + 1) * stride + 1,), np.float32)
         self.model.pull = &self.model_memory[0]
         self.model.hessian = self.model.pull + stride
+        self.lists = np.empty((2, gram.widest + 1), np.int64)
+        self.model.active, self.model.idle = &self.lists[0, 0], &self.lists[1, 0]
 
     def objective(self):
-        return self.state.value + penalty_value(&self.penalty, self.links, &self.beta[0], self.columns.count)
+        cdef double[::1] zeros = np.zeros(self.beta.shape[0])
+        return self.state.value + self.subspace.penalty_rise(&self.penalty, &zeros[0], &self.beta[0])
 
     def follow(self, const double[::1] beta_trend, const double[::1] theta_trend):
         """Go on in the direction that the path has been taking, as far as that helps."""
@@ -99,13 +108,15 @@ cdef class Solver:
                 self.descend(b, mean_weight / self.gram.mean_weight, REDUCTION * max(worst, 2 * self.tolerance))
         return optimal
 
-    cdef inline double shrinkage_at(self, int64_t j) noexcept nogil:
-        cdef double pull = -self.penalty.ridge * self.beta[j]
+    cdef void shrink(self, int64_t first, int64_t size, double *out) noexcept nogil:
+        """Minus the gradient of the ridge and the Laplacian."""
+        cdef int64_t j
         if self.penalty.smoothing:
-            pull += self.penalty.smoothing * (
-                self.links.row_product(j, &self.beta[0]) - self.links.degrees[j] * self.beta[j]
-            )
-        return pull
+            self.links.laplacian(first, size, &self.beta[0], out)
+        else:
+            memset(out, 0, size * sizeof(double))
+        for j in range(size):
+            out[j] = -self.penalty.smoothing * out[j] - self.penalty.ridge * self.beta[first + j]
 
     cdef double measure(self, int64_t b) noexcept nogil:
         """Take block b's gradient, and return its worst violation."""
@@ -117,8 +128,8 @@ cdef class Solver:
             worst += self.basis_pull[k] * self.basis_pull[k]
         worst = UNPENALISED_WEIGHT * sqrt(worst * self.gram.mean_weight)
         self.columns.dots(first, size, self.state.residual, self.pull)
+        self.shrink(first, size, self.shrinkage)
         for j in range(size):
-            self.shrinkage[j] = self.shrinkage_at(first + j)
             pull = share * self.pull[j] + self.shrinkage[j]
             for k in range(rank):
                 pull -= self.gram.cross[first + j, k] * self.basis_pull[k]
@@ -128,7 +139,7 @@ cdef class Solver:
 
     cdef void build_model(self, int64_t b, double scale) noexcept nogil:
         cdef int64_t first = self.gram.starts[b], size = self.gram.starts[b + 1] - first
-        cdef int64_t stride = stride_of(size), j, k, edge
+        cdef int64_t stride = stride_of(size), j
         cdef float *row
         self.model.size, self.model.stride = size, stride
         memcpy(self.model.beta, &self.beta[first], size * sizeof(double))
@@ -139,11 +150,7 @@ cdef class Solver:
             self.model.pull[j] = <float>self.pull[j]
             row[j] = <float>(max(row[j], 0) + JITTER * scale * self.gram.mean_weight + self.penalty.ridge)
             if self.penalty.smoothing:
-                row[j] += <float>(self.penalty.smoothing * self.links.degrees[first + j])
-                for edge in range(self.links.offsets[first + j], self.links.offsets[first + j + 1]):
-                    k = self.links.neighbours[edge] - first
-                    if 0 <= k < size:
-                        row[k] -= <float>self.penalty.smoothing * self.links.weights[edge]
+                self.links.add_row(first + j, <float>self.penalty.smoothing, first, size, row)
 
     cdef void descend(self, int64_t b, double scale, double tolerance) noexcept nogil:
         """Move block b and the unpenalised terms, assuming more curvature until the objective falls."""
@@ -158,12 +165,13 @@ cdef class Solver:
             for j in range(size):
                 self.change[j] = other[j] - beta[j]
                 beta[j], other[j] = other[j], beta[j]
+            self.shrink(first, size, self.new_shrinkage)
             penalty_change = 0
             for j in range(size):
                 if self.change[j] != 0:
                     penalty_change += (
                         sparse_term(&self.penalty, beta[j]) - sparse_term(&self.penalty, other[j])
-                        - 0.5 * self.change[j] * (self.shrinkage[j] + self.shrinkage_at(first + j))
+                        - 0.5 * self.change[j] * (self.shrinkage[j] + self.new_shrinkage[j])
                     )
             memset(self.theta_change, 0, n_covariates * sizeof(double))
             for k in range(self.gram.cross.shape[1]):

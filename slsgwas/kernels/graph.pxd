@@ -6,4 +6,4 @@ cdef class Graph:
     cdef const int32_t[::1] neighbours
     cdef const float[::1] weights
     cdef readonly const double[::1] degrees  # each row's sum of absolute weights
-    cdef double row_product(self, int64_t j, const double *values) noexcept nogil
+    cdef list lookups  # spare arrays of -1 for each node, which threads borrow

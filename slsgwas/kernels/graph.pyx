@@ -11,6 +11,7 @@ cdef class Graph:
 
     def __init__(self, offsets, neighbours, weights, degrees):
         self.offsets, self.neighbours, self.weights, self.degrees = offsets, neighbours, weights, degrees
+        self.lookups = []
 
     def __reduce__(self):
         return Graph, (np.asarray(self.offsets), np.asarray(self.neighbours), np.asarray(self.weights),
@@ -98,24 +99,14 @@ cdef class Graph:
         once = left < np.asarray(self.neighbours)
         return left[once], np.asarray(self.neighbours)[once], np.asarray(self.weights)[once]
 
-    cdef double row_product(self, int64_t j, const double *values) noexcept nogil:
-        cdef double even = 0, odd = 0
-        cdef int64_t edge = self.offsets[j], stop = self.offsets[j + 1]
-        while edge + 1 < stop:
-            even += self.weights[edge] * values[self.neighbours[edge]]
-            odd += self.weights[edge + 1] * values[self.neighbours[edge + 1]]
-            edge += 2
-        if edge < stop:
-            even += self.weights[edge] * values[self.neighbours[edge]]
-        return even + odd
-
     def product(self, const double[::1] values):
         """For each row, the weighted sum of its neighbours' values."""
-        result = np.empty(self.degrees.shape[0])
+        result = np.zeros(self.degrees.shape[0])
         cdef double[::1] out = result
-        cdef int64_t j
+        cdef int64_t j, edge
         for j in range(out.shape[0]):
-            out[j] = self.row_product(j, &values[0])
+            for edge in range(self.offsets[j], self.offsets[j + 1]):
+                out[j] += self.weights[edge] * values[self.neighbours[edge]]
         return result
 
     def spread(self, const int64_t[::1] nodes, const double[::1] values, float[::1] out):

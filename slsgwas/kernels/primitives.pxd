@@ -1,8 +1,9 @@
-from libc.stdint cimport int8_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 
 
 cdef extern from "primitives.h" nogil:
     enum: CHUNK
+    enum: STRIP
 
     ctypedef void (*dots_fn)(
         const uintptr_t *, const float *, int64_t, const float *, int64_t, double *
@@ -17,6 +18,9 @@ cdef extern from "primitives.h" nogil:
         add_fn packed_add, dense_add
         void (*axpy)(float, const float *, float *, int64_t) noexcept nogil
         void (*multiply)(const float *, const float *, int64_t, float *) noexcept nogil
+        void (*strip_dots)(
+            const int64_t *, int64_t, const int32_t *, const float *, const double *, double *
+        ) noexcept nogil
         void (*risks)(const float *, const float *, int64_t, float *, float *) noexcept nogil
         void (*byte_dots)(
             const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *

@@ -8,6 +8,8 @@ cdef struct Quadratic:
     float *hessian   # size rows of `stride` entries
     float *pull      # minus the gradient at beta
     double *beta
+    int64_t *active  # scratch space for lists of coefficients
+    int64_t *idle
 
 
 cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexcept nogil

@@ -10,7 +10,7 @@ from libc.math cimport copysign
 from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.penalty cimport slope, sparse_term
-from slsgwas.kernels.primitives cimport simd
+from slsgwas.kernels.primitives cimport STRIP, simd
 
 from slsgwas.kernels.primitives import aligned_zeros, row_addresses
 
@@ -20,45 +20,33 @@ cdef enum:
 cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
 
 
-cdef double penalty_value(const Penalty *penalty, Graph links, const double *beta, int64_t count) noexcept nogil:
-    cdef double total = 0
-    cdef int64_t j
-    for j in range(count):
-        if beta[j] != 0:
-            total += sparse_term(penalty, beta[j]) + 0.5 * penalty.ridge * beta[j] * beta[j]
-            if penalty.smoothing:
-                total += 0.5 * penalty.smoothing * beta[j] * (
-                    links.degrees[j] * beta[j] - links.row_product(j, beta)
-                )
-    return total
-
-
 cdef class Subspace:
     """Recent moves of the coefficients, with those of the unpenalised terms after the SNPs'."""
 
-    def __init__(self, State state, Columns columns, Graph links, double[::1] beta):
+    def __init__(self, State state, Columns columns, Links links, double[::1] beta):
         self.state, self.columns, self.links, self.beta = state, columns, links, &beta[0]
         self.n_terms = columns.count + state.covariates.count
-        self.directions = np.zeros((self.n_terms, DEPTH), np.float32)
+        self.directions = np.zeros((DEPTH, self.n_terms + STRIP))
+        self.bends = np.zeros((DEPTH, self.n_terms))  # the Laplacian times each move
         images = aligned_zeros((DEPTH + 1, state.length), np.float32)  # and a scratch row
         self.image_rows = images
         self.images = Columns(row_addresses(images), None, state.length, images)
-        self.scratch = np.empty((3, self.n_terms))
+        self.scratch = np.zeros((5, self.n_terms + STRIP))
 
     cdef void begin(self) noexcept nogil:
         """Start a new move in place of the oldest."""
-        cdef int64_t j
         self.newest = self.count % DEPTH
         self.count += 1
-        for j in range(self.n_terms):
-            self.directions[j, self.newest] = 0
+        self.stale |= 1 << self.newest
+        memset(&self.directions[self.newest, 0], 0, self.n_terms * sizeof(double))
         memset(&self.image_rows[self.newest, 0], 0, self.state.length * sizeof(float))
 
     cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil:
         """Add a change of some coefficients to the newest move."""
         cdef int64_t j
         for j in range(count):
-            self.directions[first + j, self.newest] += <float>change[j]
+            self.directions[self.newest, first + j] += change[j]
+        self.stale |= 1 << self.newest
 
     cdef void extend_by_step(self, const double *theta_change) noexcept nogil:
         """Add the state's step, and the change of the unpenalised terms in it."""
@@ -72,9 +60,10 @@ cdef class Subspace:
         for d in range(min(self.count, DEPTH)):
             for j in range(self.columns.count):
                 change[j] = 0
-                if self.beta[j] == 0:
-                    change[j] = -self.directions[j, d]
-                    self.directions[j, d] = 0
+                if self.beta[j] == 0 and self.directions[d, j] != 0:
+                    change[j] = -self.directions[d, j]
+                    self.directions[d, j] = 0
+                    self.stale |= 1 << d
             self.columns.add(0, self.columns.count, change, &self.image_rows[d, 0])
 
     cdef bint newton(self, const Penalty *penalty, double *factors) noexcept nogil:
@@ -82,13 +71,11 @@ cdef class Subspace:
         cdef double hessian[DEPTH][DEPTH]
         cdef double pull[DEPTH]
         cdef double own[DEPTH]
-        cdef float bent[DEPTH]
-        cdef float near[DEPTH]
-        cdef int64_t a, b, c, d, j, edge, used = min(self.count, DEPTH)
+        cdef double direction[DEPTH]
+        cdef double bent[DEPTH]
+        cdef int64_t a, b, c, d, j, used = min(self.count, DEPTH)
         cdef float *weighted = &self.image_rows[DEPTH, 0]
-        cdef const float *direction
-        cdef const float *other
-        cdef double beta, sloped, diagonal, ratio
+        cdef double beta, sloped, ratio
         memset(hessian, 0, sizeof(hessian))
         memset(pull, 0, sizeof(pull))
         self.state.weigh()
@@ -101,23 +88,19 @@ cdef class Subspace:
                 hessian[a][b] /= self.state.loss.n_samples
                 hessian[b][a] = hessian[a][b]
             own[a] = hessian[a][a]
+            if penalty.smoothing and self.stale >> a & 1:
+                self.links.laplacian(0, self.columns.count, &self.directions[a, 0], &self.bends[a, 0])
+        self.stale = 0
         for j in range(self.columns.count):
-            beta, direction = self.beta[j], &self.directions[j, 0]
+            beta = self.beta[j]
             if beta == 0:
                 continue
             sloped = slope(penalty, beta)
-            diagonal = penalty.ridge
-            memset(near, 0, sizeof(near))
-            if penalty.smoothing:
-                diagonal += penalty.smoothing * self.links.degrees[j]
-                for edge in range(self.links.offsets[j], self.links.offsets[j + 1]):
-                    other = &self.directions[self.links.neighbours[edge], 0]
-                    for a in range(DEPTH):
-                        near[a] += self.links.weights[edge] * other[a]
             for a in range(DEPTH):
-                ratio = diagonal * direction[a] - penalty.smoothing * near[a]
+                direction[a] = self.directions[a, j]
+                ratio = penalty.ridge * direction[a] + penalty.smoothing * self.bends[a, j]
                 pull[a] -= copysign(sloped, beta) * direction[a] + beta * ratio
-                bent[a] = <float>(ratio - (penalty.concavity if sloped > 0 else 0) * direction[a])
+                bent[a] = ratio - (penalty.concavity if sloped > 0 else 0) * direction[a]
             for a in range(DEPTH):
                 for b in range(DEPTH):
                     hessian[a][b] += direction[a] * bent[b]
@@ -140,6 +123,22 @@ cdef class Subspace:
                 d += 1
         return d > 0
 
+    cdef double penalty_rise(self, const Penalty *penalty, const double *old, const double *new) noexcept nogil:
+        """The penalty at the new coefficients, less that at the old."""
+        cdef double *middle = &self.scratch[3, 0]
+        cdef double *bend = &self.scratch[4, 0]
+        cdef double rise = 0
+        cdef int64_t j
+        for j in range(self.columns.count):
+            middle[j] = 0.5 * (old[j] + new[j])
+        if penalty.smoothing:
+            self.links.laplacian(0, self.columns.count, middle, bend)
+        for j in range(self.columns.count):
+            if new[j] != old[j]:
+                rise += sparse_term(penalty, new[j]) - sparse_term(penalty, old[j])
+                rise += (new[j] - old[j]) * (penalty.ridge * middle[j] + penalty.smoothing * bend[j])
+        return rise
+
     cdef void leap(self, const Penalty *penalty) noexcept nogil:
         """Take the Newton step, or a part of it, if that lowers the objective."""
         cdef double factors[DEPTH]
@@ -150,12 +149,11 @@ cdef class Subspace:
         self.drop_zeros()
         if not self.newton(penalty, factors):
             return
-        cdef double before = penalty_value(penalty, self.links, self.beta, count)
         for _ in range(3):
             for j in range(self.n_terms):
                 change[j] = 0
                 for d in range(DEPTH):
-                    change[j] += factors[d] * self.directions[j, d]
+                    change[j] += factors[d] * self.directions[d, j]
             for j in range(count):  # a coefficient stops at zero
                 trial[j], overshoot[j] = self.beta[j] + change[j], 0
                 if trial[j] * self.beta[j] < 0:
@@ -163,7 +161,7 @@ cdef class Subspace:
             self.state.clear_step()
             self.images.add(0, DEPTH, factors, self.state.step)
             self.columns.add(0, count, overshoot, self.state.step)
-            if self.state.try_step(penalty_value(penalty, self.links, trial, count) - before):
+            if self.state.try_step(self.penalty_rise(penalty, self.beta, trial)):
                 memcpy(self.beta, trial, count * sizeof(double))
                 for j in range(count, self.n_terms):
                     self.state.theta[j - count] += change[j]

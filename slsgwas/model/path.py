@@ -11,6 +11,7 @@ import numpy as np
 from slsgwas.arrays import Floats, Ints
 from slsgwas.kernels.descent import Solver, exceeding
 from slsgwas.kernels.graph import Graph
+from slsgwas.kernels.links import Links
 from slsgwas.kernels.state import State
 from slsgwas.model.baseline import Baseline, as_vectors
 from slsgwas.model.curvature import WORK_PER_CALL, Curvature
@@ -182,7 +183,7 @@ class Path:
         terms, ids, state = self._terms, self.working.ids, self.state
         columns = self.problem.predictors.columns(ids)
         network = self.problem.network
-        links = network.between(ids, ids) if network and terms.smoothing else None
+        links = Links(network, ids) if network and terms.smoothing else None
         sweeps_per_call = int(
             np.clip(WORK_PER_CALL / (len(ids) + 1) / columns.length, 1, SWEEPS_BETWEEN_CHECKS)
         )
@@ -193,6 +194,7 @@ class Path:
                 solver = Solver(
                     state, gram, links, self.working.beta, terms, TOLERANCE * terms.threshold
                 )
+                self.working.beta = solver.coefficients
                 if not self._sweeps and len(self._recent) == 2:
                     solver.follow(*self._trend())
             if self._sweeps_since_exact > SWEEPS_BETWEEN_RECOMPUTES:
