@@ -40,7 +40,8 @@ class Matrix:
 
     def rows(self, variants: slice | Ints) -> Floats:
         """A copy of some predictors × the view's samples."""
-        return self._values[self._variants[variants]].take(self._samples, 1).astype(np.float64)
+        chosen = self._values[self._variants[variants]].take(self._samples, 1)
+        return chosen.astype(np.float64, copy=False)
 
     def dense(self) -> Floats:
         """The view as samples × predictors."""
