@@ -10,6 +10,7 @@ from slsgwas.runtime.context import Context
 # A column that keeps less of its variance after adjustment is spanned by the covariates.
 SPANNED = 1e-4
 VECTORS_PER_PASS = 12
+RETESTED, BISECTIONS = 16, 6
 
 
 def score_test(predictors: Predictors, baseline: Baseline, context: Context) -> Floats:
@@ -28,3 +29,31 @@ def score_test(predictors: Predictors, baseline: Baseline, context: Context) -> 
     deviation = np.sqrt(np.maximum(variance, 0) * baseline.dispersion)
     z: Floats = np.divide(score, deviation, np.zeros(len(score)), where=testable & (deviation > 0))
     return z
+
+
+def cautious_z(z: Floats, predictors: Predictors, baseline: Baseline) -> Floats:
+    """|z|, lowered to the root of a likelihood ratio where that is smaller.
+
+    With few cases the score is skewed, and its normal tail is far too thin. Only the strongest
+    columns are tested again, and no other may then exceed them.
+    """
+    sizes: Floats = abs(z)
+    if not baseline.outcome.binary:
+        return sizes
+    ids = np.sort(np.argpartition(-sizes, min(RETESTED, len(z)) - 1)[:RETESTED])
+    weights, training = baseline.weights, baseline.training
+    basis = baseline.whitening(weights) @ baseline.unpenalised.basis
+    columns = predictors.columns(ids).combine(np.diag(np.sign(z[ids])))[:, : len(weights)]
+    adjusted = (columns - ((columns * weights) @ basis.T) @ basis)[:, training]
+    eta, y = baseline.eta[training], baseline.outcome.y[training]
+
+    # The best effect along each column, by bisection below the score test's own estimate.
+    effects = sizes[ids] / np.sqrt(np.maximum(adjusted**2 @ weights[training], 1e-12)) / 2
+    for step in effects / 2 ** np.arange(1, BISECTIONS + 1)[:, None]:
+        residuals = y - baseline.outcome.expected(eta + effects[:, None] * adjusted)
+        effects += step * np.sign(np.einsum("ij,ij->i", adjusted, residuals))
+    sign = 1 - 2 * y
+    losses = np.logaddexp(0, sign * (eta + effects[:, None] * adjusted)).sum(axis=1)
+    roots = np.sqrt(2 * np.maximum(np.logaddexp(0, sign * eta).sum() - losses, 0))
+    sizes[ids] = np.minimum(sizes[ids], roots)
+    return sizes.clip(max=sizes[ids].max())

@@ -4,7 +4,7 @@ from slsgwas.model.candidates import NetworkOf, candidates
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.course import Fold
 from slsgwas.model.findings import Finding
-from slsgwas.model.marginal import score_test
+from slsgwas.model.marginal import cautious_z, score_test
 from slsgwas.model.tuning import needs_folds, passes_bonferroni, penalties_of, tune
 from slsgwas.runtime.context import Context
 from slsgwas.settings.models import Screening, Tuning
@@ -20,7 +20,7 @@ def fit_cohort(
         baselines, held_out, scorer = cohort.splits(tuning.folds if tuned else 0, context)
         predictors = cohort.predictors(context)
         z = score_test(predictors, baselines[0], context)
-    signal = passes_bonferroni(float(abs(z).max()), len(z))
+        signal = passes_bonferroni(float(cautious_z(z, predictors, baselines[0]).max()), len(z))
     offers = candidates(
         cohort, predictors, baselines, screening, network_of, "network" in penalties, context
     )

@@ -9,6 +9,7 @@ import polars as pl
 from slsgwas.arrays import Floats
 from slsgwas.kernels.single import normal_p
 from slsgwas.model.findings import Finding
+from slsgwas.model.marginal import cautious_z
 from slsgwas.model.tuning import FAMILY_ERROR
 
 EVIDENCE = {
@@ -35,7 +36,7 @@ def evidence(finding: Finding, n_loci: int) -> dict[str, Any]:
         n = int((~cohort.training).sum()) or len(cohort.training)
         dispersion = 1.0 if cohort.outcome.binary else baseline.means["deviance"]
         z = min(best.gain / best.gain_error, math.sqrt(n * best.gain / dispersion) / 2)
-    p_values = normal_p(finding.z)
+    p_values = normal_p(cautious_z(finding.z, finding.problem.predictors, cohort.baseline()))
     return {
         "PENALTY": finding.penalty,
         "N_SELECTED": len(finding.tuned.chosen.fit.ids),
