@@ -38,6 +38,19 @@ class Option(click.Option):
         self.words = words
 
 
+class RunPrefix(click.Argument):
+    """The finished run to read, under a heading of its own in --help."""
+
+    heading = "Argument"
+
+    def __init__(self, description: str) -> None:
+        super().__init__(["run_prefix"], type=click.Path(readable=False))
+        self.description = description
+
+    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
+        return self.make_metavar(ctx), self.description
+
+
 def group(heading: str, settings: Any, **declared: Mapping[str, Any]) -> list[Option]:
     """Options under one heading of --help, with the defaults of a settings dataclass (or None).
 

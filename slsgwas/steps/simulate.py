@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Bytes, Floats, Ints
-from slsgwas.data.genotypes import Genotypes
+from slsgwas.arrays import Floats, Ints
+from slsgwas.data.genotypes import Genotypes, pack
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study, Trait
 from slsgwas.errors import InputError, UsageError
@@ -60,7 +60,7 @@ def draw_design(design: Design, n_validation: int, replicate: int, context: Cont
         )
         acting = np.flatnonzero(beta[rows])
         eta += beta[rows][acting] @ (values[acting] - (1.0 if snp else 0.0))
-        stored[rows] = _pack(values) if snp else values
+        stored[rows] = pack(values.astype(np.int8)) if snp else values
     noise = np.concatenate([s.logistic(size=k) for k, s in zip(sizes, streams, strict=True)])
 
     people = pl.format("S{}", pl.int_range(1, n + 1))
@@ -113,12 +113,6 @@ def _predictors(design: Design, n_clusters: int, n: int, rng: np.random.Generato
     ordered, quarter = np.sort(values, axis=1), round(n / 4)
     copies: Floats = (values >= ordered[:, [quarter]]).astype(np.float32)
     return copies + (values >= ordered[:, [n - quarter]])
-
-
-def _pack(copies: Floats) -> Bytes:
-    """.bed rows: the low bit is set for no copy of A1, and the high bit for fewer than two."""
-    bits = np.stack([copies == 0, copies < 2], axis=-1)
-    return np.packbits(bits.reshape(len(copies), -1), axis=1, bitorder="little")
 
 
 def plant(

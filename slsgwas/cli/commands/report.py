@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from slsgwas.cli.commands.subnetwork import RunPrefix
-from slsgwas.cli.options import RUNNING, build, command, group, option, start
+from slsgwas.cli.options import RUNNING, RunPrefix, build, command, group, option, start
 from slsgwas.settings.models import PENALTIES
 from slsgwas.settings.report import LABELS, Report
 

@@ -2,24 +2,8 @@
 
 from typing import Any
 
-import click
-
-from slsgwas.cli.options import RUNNING, build, command, group, option, start
+from slsgwas.cli.options import RUNNING, RunPrefix, build, command, group, option, start
 from slsgwas.settings.genes import Subnetwork
-
-
-class RunPrefix(click.Argument):
-    """The finished run to read, under a heading of its own in --help."""
-
-    heading = "Argument"
-
-    def __init__(self, description: str) -> None:
-        super().__init__(["run_prefix"], type=click.Path(readable=False))
-        self.description = description
-
-    def get_help_record(self, ctx: click.Context) -> tuple[str, str]:
-        return self.make_metavar(ctx), self.description
-
 
 TARGETS = group(
     "Targets",
