@@ -8,8 +8,8 @@ from pathlib import Path
 from threadpoolctl import threadpool_info
 
 from benchmarks import peers
-from benchmarks.rows import Check, Findings
-from benchmarks.trial import Measurement
+from benchmarks.rows import Findings
+from benchmarks.trial import Check, Measurement
 from slsgwas import __version__
 
 OBJECTIVE_SLACK = 1e-6

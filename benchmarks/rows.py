@@ -4,21 +4,12 @@ import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
 
 from benchmarks import paths, peers
-from benchmarks.trial import Measurement, Trial
+from benchmarks.commands import every_command, variations
+from benchmarks.trial import Check, Measurement, Trial
 
-MEMORY_ALLOWANCE_MB = 500
 MIN_R = 0.447
-
-
-@dataclass(frozen=True)
-class Check:
-    """A finding that is not a ratio of times. `met` is None where nothing was measured."""
-
-    text: str
-    met: bool | None = None
 
 
 Findings = Iterator[Measurement | Check]
@@ -77,8 +68,8 @@ def tuned_lasso(trial: Trial) -> Findings:
 
 
 def screen(trial: Trial) -> Findings:
-    if trial.covar is None or not trial.has_command("screen"):
-        yield Check("left out: it needs --covar, and an slsgwas with the screen command")
+    if trial.covar is None:
+        yield Check("left out: it needs --covar")
         return
     yield trial.slsgwas("screen", "--covar", trial.covar, *paths.NO_QC)
     flags = ["--covar", trial.covar, "--covar-variance-standardize"]
@@ -95,22 +86,14 @@ def qc(trial: Trial) -> Findings:
     filters = ["--geno", 0.1, "--hwe", 1e-6, "--maf", 0.05, "--make-bed"]
     yield trial.slsgwas("qc", *filters)
     yield plink(trial, "plink2", *filters, "--nonfounders")
+    reports = ["--freq", "--missing", "--hardy", "--write-snplist"]
+    found = plink(trial, "plink2", *filters, "--nonfounders", *reports)
+    yield replace(found, program="plink2 with reports") if isinstance(found, Measurement) else found
 
 
 def threads(trial: Trial) -> Findings:
     yield trial.slsgwas("fit")
     yield trial.with_threads(1).slsgwas("fit")
-
-
-def memory(trial: Trial) -> Findings:
-    limit = Path(f"{trial.bfile}.bed").stat().st_size / 2**20 + MEMORY_ALLOWANCE_MB
-    for command in ("qc --make-bed", "network", "fit", "screen"):
-        if not trial.has_command(command.split()[0]):
-            yield Check(f"{command} is absent")
-            continue
-        run = replace(trial, repeats=1).slsgwas(*command.split())
-        text = f"{command}: {run.seconds:.2f} s, {run.peak_mb:.0f} MB, target {limit:.0f} MB"
-        yield Check(text, run.peak_mb <= limit)
 
 
 def start_up(trial: Trial) -> Findings:
@@ -131,7 +114,10 @@ ROWS = {
     "screen": Row(screen, {"genome": 3}, threads=2),
     "network": Row(network, {"genome": 5}, threads=2),
     "qc": Row(qc, {"genome": 1}, threads=2),
-    "threads": Row(threads, {"pathway": 1.7}, threads=2, quick=True),
-    "memory": Row(memory, {"genome": None, "cohort": None}, threads=2),
+    "threads": Row(
+        threads, dict.fromkeys(["pathway", "genome", "cohort"], 1.7), threads=2, quick=True
+    ),
+    "commands": Row(every_command, dict.fromkeys(["pathway", "genome", "cohort"]), threads=2),
+    "variations": Row(variations, dict.fromkeys(["pathway", "genome"]), threads=2),
     "help": Row(start_up, {"small": None}, quick=True),
 }

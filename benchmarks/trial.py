@@ -29,6 +29,14 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Check:
+    """A finding that is not a ratio of times. `met` is None where nothing was measured."""
+
+    text: str
+    met: bool | None = None
+
+
+@dataclass(frozen=True)
 class Trial:
     bfile: Path
     covar: Path | None
@@ -81,9 +89,6 @@ class Trial:
         shared = ["--bfile", self.bfile, "--out", self.out, "--threads", self.threads, "--quiet"]
         words = [*SLSGWAS, command, *shared, *flags]
         return self.measure(f"slsgwas {command}", words, stage_seconds if stage else None)
-
-    def has_command(self, command: str) -> bool:
-        return f"\n  {command} " in self.run("slsgwas", [*SLSGWAS, "--help"])
 
     def with_threads(self, threads: int) -> "Trial":
         return replace(self, threads=threads)

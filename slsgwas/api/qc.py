@@ -1,6 +1,8 @@
 """The `qc` command."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -50,14 +52,21 @@ def qc(
             samples = checked.samples(context).with_row_index("ROW")
             for report in reports:
                 samples = samples.join(report, on="ROW", how="left", maintain_order="left")
-            result = QcResult(checked.variants(context), samples.drop("ROW"), context.counts)
-        with context.stage("write"):
-            outputs.table("variants.tsv", result.variants)
-            outputs.table("samples.tsv", result.samples)
+            samples = samples.drop("ROW")
+
+        def write_tables() -> pl.DataFrame:
+            outputs.table("variants.tsv", variants := checked.variants(context))
             outputs.table("snplist", checked.study.variants.select("ID"), header=False)
-            if make_bed:
-                write_fileset(_passing(checked.study, inputs.trait_asked_for), outputs, context)
-    return result
+            return variants
+
+        def write_bed() -> None:
+            write_fileset(_passing(checked.study, inputs.trait_asked_for), outputs, context)
+
+        with context.stage("write"):
+            outputs.table("samples.tsv", samples)
+            jobs: list[Callable[[], Any]] = [write_tables, *[write_bed] * make_bed]
+            variants = context.map(lambda job: job(), jobs)[0]
+    return QcResult(variants, samples, context.counts)
 
 
 def _check_samples(

@@ -183,7 +183,8 @@ def _introduce(command: str, cluster: str | None, context: Context) -> None:
 
 def _publish(session: Session) -> None:
     context, outputs, document = session.context, session.outputs, session.record
-    written = [*outputs.written, outputs.paths["log"], outputs.paths["run.json"]]
+    written = [path for path in outputs.paths.values() if path in outputs.written]
+    written += [outputs.paths["log"], outputs.paths["run.json"]]
     heading = [document["command_line"], f"Started {document['started']}."]
     ending = f"Wrote {', '.join(map(str, written))} in {context.seconds['total']:.1f} s."
     outputs.text("log", "\n".join([*heading, *context.log, ending, ""]))

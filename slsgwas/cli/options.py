@@ -1,5 +1,7 @@
 """The options that commands share, declared once and shown in groups."""
 
+import atexit
+import gc
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import MISSING, fields
@@ -118,6 +120,9 @@ def start(given: Mapping[str, Any]) -> tuple[Run, Console]:
     """The RUNNING options' settings and display. Call it before importing `slsgwas.api`."""
     run = build(Run, given)
     budget.limit_libraries(run.threads or budget.default_threads())
+    # Imports make many lasting objects, which the collector would walk often, and again at exit.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     return run, Console(quiet=given["quiet"] and not run.dry_run)
 
 

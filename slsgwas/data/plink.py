@@ -59,6 +59,7 @@ def write_fileset(fileset: Fileset, outputs: Outputs, context: Context) -> None:
     with context.progress("Writing genotypes", fileset.bim.height) as advance:
 
         def counted(rows: Bytes) -> Bytes:
+            context.executor.checkpoint()
             advance(len(rows))
             return rows
 

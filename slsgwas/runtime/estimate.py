@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
 
-# CPU seconds for each unit of work. `python -m benchmarks.budgets` compares them with real runs.
+# CPU seconds for each unit of work. The `commands` benchmark compares them with real runs.
 SECONDS = {
     "start": 0.4,
     "variant": 1.2e-6,  # read, and written to a table
