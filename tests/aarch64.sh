@@ -34,4 +34,4 @@ emulated=(qemu-aarch64 -L "$root" "$root/usr/bin/python$version")
 "${emulated[@]}" -c 'import platform; assert platform.machine() == "aarch64"'
 # Left out: tests that start another program.
 "${emulated[@]}" -m pytest -q -p no:cacheprovider tests/kernels tests/model/test_{ld,path}.py \
-  -k 'not (switch or glmnet or plink_ or matches_plink)'
+  -k 'not (switch or glmnet or plink_ or matches_plink or TestEdgeLists)'

@@ -16,7 +16,7 @@ from slsgwas.runtime.context import Context
 from slsgwas.runtime.estimate import SHARE_OF_A_PATH, DryRunFinished, Estimate, Work
 from slsgwas.settings.models import Network, Screening, Tuning
 from slsgwas.settings.study import Filters
-from slsgwas.steps.network import NetworkBuilder, cutoff, refuse_unplaced
+from slsgwas.steps.network import NetworkBuilder, cutoff, partner_ends
 from slsgwas.steps.qc import QualityControl, quality_control
 
 MOST_GENOTYPES = 2**32  # that go through QC; beyond this, a sample of the variants does
@@ -155,13 +155,7 @@ def _pairs_and_edges(study: LoadedStudy, network: Network, context: Context) -> 
     if network.network is not None:
         return 0, NetworkBuilder(study, network, context).among(study).n_edges
     study = study.select(variants=ld.genomic_order(study.variants))
-    count = study.variants.height
-    if network.all_pairs:
-        ends = np.full(count, count)
-    else:
-        refuse_unplaced(study.variants)
-        ends = ld.window_ends(study.variants, network.window_kb)
-    partners = ends - np.arange(count) - 1
+    partners = partner_ends(study.variants, network) - np.arange(study.variants.height) - 1
     if not len(anchors := np.flatnonzero(partners)):
         return 0, 0
     # Near pairs hold most edges, so distances are drawn log-uniformly and weighted back.

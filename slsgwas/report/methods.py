@@ -212,8 +212,8 @@ def _rule(rule: str, term: str, baseline: str) -> Iterator[str]:
     if rule == "guarded":
         yield (
             f"The best model's {term}s were reported only if its held-out deviance beat that of "
-            f"{baseline} alone by two standard errors, or some {term} passed a score test at "
-            "Bonferroni's 5% level."
+            f"{baseline} alone by two standard errors, or some {term} was significant on its own "
+            "at Bonferroni's 5% level."
         )
 
 

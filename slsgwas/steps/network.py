@@ -9,7 +9,7 @@ from statistics import NormalDist
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Floats
+from slsgwas.arrays import Floats, Ints
 from slsgwas.data.edges import Edges, edge_table, read_edges
 from slsgwas.data.study import Study
 from slsgwas.errors import InputError
@@ -34,15 +34,17 @@ def weigh(r: Floats, settings: Network) -> Floats:
     return weights
 
 
+def partner_ends(variants: pl.DataFrame, settings: Network) -> Ints:
+    """For each variant, the row just past the last one that it is tested with."""
+    if settings.all_pairs:
+        return np.full(variants.height, variants.height)
+    refuse_unplaced(variants)
+    return ld.window_ends(variants, settings.window_kb)
+
+
 def find_edges(study: Study, settings: Network, context: Context) -> list[Edges]:
     """Batches of linked pairs with their r."""
-    count = study.variants.height
-    if settings.all_pairs:
-        ends = np.full(count, count)
-    else:
-        refuse_unplaced(study.variants)
-        ends = ld.window_ends(study.variants, settings.window_kb)
-    least = cutoff(study.samples.height, settings)
+    ends, least = partner_ends(study.variants, settings), cutoff(study.samples.height, settings)
     return ld.linked_pairs(study.genotypes, ends, least, context)
 
 
