@@ -49,7 +49,7 @@ def pca(
         with context.stage("prune"):
             pruned = prune(autosomes(study), pruning, context)
         with context.stage("pca"):
-            values, scores, loadings = principal_components(pruned, count, context)
+            values, scores, loadings = principal_components(pruned, count, context, anonymous=False)
         if len(values) < count:
             context.note(f"These genotypes hold only {len(values)} components.")
         context.note(f"Eigenvalues: {', '.join(f'{value:.4g}' for value in values)}.")

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from slsgwas.arrays import Floats, Ints
+from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.study import Study
 from slsgwas.errors import InputError
 from slsgwas.kernels.graph import Graph
@@ -16,6 +16,7 @@ from slsgwas.model import ld
 from slsgwas.model.folds import canonical_order
 from slsgwas.model.loci import clump
 from slsgwas.model.packed import PackedPredictors
+from slsgwas.model.saved import FEWEST_PER_LEVEL, SITE
 from slsgwas.runtime.context import Context
 from slsgwas.settings.ancestry import Pruning
 
@@ -81,8 +82,13 @@ def prune(study: Study, settings: Pruning, context: Context) -> Study:
     return study.select(variants=np.flatnonzero(kept))
 
 
-def principal_components(study: Study, count: int, context: Context) -> Components:
-    """The leading components of all the study's SNPs; fewer if the genotypes hold fewer."""
+def principal_components(
+    study: Study, count: int, context: Context, *, anonymous: bool = True
+) -> Components:
+    """The leading components of all the study's SNPs; fewer if the genotypes hold fewer.
+
+    With `anonymous`, the loadings suit a model file: those of a personal component are 0.
+    """
     order = canonical_order(study.samples)
     predictors = PackedPredictors(study.calls.select(samples=order), context)
     relationship = _Relationship(predictors, context)
@@ -92,15 +98,36 @@ def principal_components(study: Study, count: int, context: Context) -> Componen
     scores = relationship.times(vectors, factors)
     peaks = scores[np.arange(len(scores)), abs(scores).argmax(axis=1)]
     scales = (np.sign(peaks) / np.linalg.norm(scores, axis=1))[:, None]
+    scores *= scales
     factors *= scales
     factors /= np.where(predictors.deviations > 0, predictors.deviations, np.inf)
     names = component_names(len(values))
-    variants = study.variants.select("ID", "CHROM", "POS", "A1", "A2")
+    if anonymous and (personal := _personal(scores)).any():
+        factors[personal] = 0
+        context.note(
+            f"Components that rest on a few samples, such as duplicates, relatives or outliers: "
+            f"{', '.join(np.array(names)[personal])}. They are adjusted for, but a model file "
+            "leaves out their loadings, which would spell out those samples' genotypes."
+        )
+    variants = study.variants.select(*SITE)
     return Components(
         values,
-        pl.DataFrame(dict(zip(names, (scores * scales)[:, np.argsort(order)], strict=True))),
+        pl.DataFrame(dict(zip(names, scores[:, np.argsort(order)], strict=True))),
         variants.with_columns(MEAN=predictors.means, **dict(zip(names, factors, strict=True))),
     )
+
+
+def _personal(scores: Floats) -> Bools:
+    """The components to leave out so that no sample weighs more than in a mean of five.
+
+    Loadings are sums of genotypes weighted by the scores. Leverage counts all components
+    together, since several can be unmixed into one that marks a single pair.
+    """
+    shares, personal = scores**2, np.zeros(len(scores), np.bool_)
+    while (leverages := shares.sum(axis=0)).max() > 1 / FEWEST_PER_LEVEL:
+        worst = shares[:, leverages.argmax()].argmax()
+        shares[worst], personal[worst] = 0, True
+    return personal
 
 
 class _Relationship:

@@ -74,7 +74,8 @@ def find_outliers(
     staying = np.arange(size)
     rounds, axes, distances = np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size)
     for number in range(1, settings.outlier_rounds + 1):
-        components = principal_components(pruned.select(samples=staying), count, context)
+        left = pruned.select(samples=staying)
+        components = principal_components(left, count, context, anonymous=False)
         # Scores have mean 0 and length 1.
         z = abs(components.scores.to_numpy()) * len(staying) ** 0.5
         axes[staying], distances[staying] = z.argmax(axis=1) + 1, z.max(axis=1)
