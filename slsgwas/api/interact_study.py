@@ -124,10 +124,10 @@ def _model_snps(
 ) -> LoadedStudy:
     if not model.variants:
         return study.select(variants=np.arange(0))
-    # The whole file shows the strand and build, even where a list leaves few variants.
-    matches, saved = match_model(model, study.fileset.bim), model.table()
+    matches = match_model(model, study.fileset.bim, rows=study.variants["ROW"])
+    saved = model.table()
     context.note(f"The {model.name} model's {saved.height:,} SNPs: {matches.describe()}.")
-    used = np.flatnonzero(np.isin(matches.rows, study.variants["ROW"]))
+    used = np.flatnonzero(matches.found)
     if not len(used):
         raise InputError(
             f"None of the model's {saved.height:,} SNPs, such as {saved['ID'][0]}, is among the "
@@ -142,6 +142,6 @@ def _model_snps(
             f"their main effects are unpenalised.\n{FEWER_SNPS}"
         )
     context.note(f"Using {len(used):,} of them. QC's variant filters do not apply to these.")
-    snps = study.select(variants=np.searchsorted(study.variants["ROW"], matches.rows[used]))
+    snps = study.select(variants=matches.rows[used])
     named = snps.variants.with_columns(*saved[used].select(*SITE), FLIP=matches.flips[used])
     return replace(snps, variants=named)

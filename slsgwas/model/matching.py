@@ -69,10 +69,13 @@ class Matches:
         return ", ".join(f"{count:,} {text}" for text, count in counts.items() if count)
 
 
-def match_model(model: SavedModel, variants: pl.DataFrame, ambiguous: str = "auto") -> Matches:
-    """Match a model's variants to a study's `variants`. `ambiguous` is auto, keep or drop.
+def match_model(
+    model: SavedModel, bim: pl.DataFrame, ambiguous: str = "auto", rows: pl.Series | None = None
+) -> Matches:
+    """Match a model's variants to a .bim, or to those `rows` of it, which ROW then indexes.
 
-    If `variants` has FILE_ID, the .bim's own IDs count too.
+    The whole .bim shows the strand and build. If it has FILE_ID, the file's own IDs count too.
+    `ambiguous` is auto, keep or drop.
     """
     if model.predictors == "matrix":  # its columns have no alleles
         ambiguous = "keep"
@@ -80,7 +83,8 @@ def match_model(model: SavedModel, variants: pl.DataFrame, ambiguous: str = "aut
     if model.landmarks:
         witnesses = pl.concat([saved, model.landmarks.table().select(*SITE)])
     witnesses = witnesses.unique("ID", maintain_order=True)
-    return match_variants(saved, variants, _frame(_candidates(witnesses, variants), ambiguous))
+    frame = _frame(_candidates(witnesses, bim), ambiguous)
+    return match_variants(saved, bim if rows is None else bim[rows], frame)
 
 
 def match_variants(saved: pl.DataFrame, variants: pl.DataFrame, frame: Frame) -> Matches:
@@ -154,6 +158,10 @@ def _candidates(saved: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
     pairs = pl.concat(each.select("saved", "row", key=pl.lit(i)) for i, each in enumerate(found))
 
     left, right = ours[pairs["saved"]], theirs.select(*SITE)[pairs["row"]]
+    # A name such as snp12 on another autosome is another variant, whatever the build.
+    here, there = (side["CHROM"].cast(pl.Int64, strict=False) for side in (left, right))
+    elsewhere = ((here != there) & (here > 0) & (there > 0)).fill_null(False)
+    pairs, left, right = (each.filter(~elsewhere) for each in (pairs, left, right))
     a1, a2, b1, b2 = map(pl.col, ["a1", "a2", "b1", "b2"])
     pairs = pairs.with_columns(
         a1=left["A1"].str.to_uppercase(),

@@ -60,17 +60,15 @@ class Predictor:
 
     def __init__(self, study: LoadedStudy, scoring: Scoring, context: Context) -> None:
         self._scoring, self._context = scoring, context
-        bim, genotypes = study.fileset.bim, study.fileset.genotypes
-        file_ids = bim["FILE_ID"].gather(study.variants["ROW"])
-        self._study = replace(study, variants=study.variants.with_columns(file_ids))
+        self._study, bim, genotypes = study, study.fileset.bim, study.fileset.genotypes
         # As in a fit, lists of variants do not narrow the principal components.
         genotypes = genotypes.select(samples=study.samples["ROW"].to_numpy())
         self._genome = replace(study, variants=bim, genotypes=genotypes)
         self._components: Weights | None = None
 
     def weights(self, model: SavedModel) -> Weights:
-        matches = match_model(model, self._study.variants, self._scoring.ambiguous)
-        return Weights(model.table(), matches)
+        bim, rows = self._genome.variants, self._study.variants["ROW"]
+        return Weights(model.table(), match_model(model, bim, self._scoring.ambiguous, rows))
 
     def scores(self, model: SavedModel, weights: Weights) -> pl.DataFrame:
         """FID IID SCORE RISK PREDICTED IMPUTED."""

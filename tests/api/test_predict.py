@@ -108,6 +108,18 @@ def test_a_score_is_the_same_to_the_last_bit(case, tmp_path, change):
     assert scores["RISK"].null_count() == len(people)
 
 
+def test_a_list_of_variants_does_not_hide_the_strand(case, tmp_path):
+    a1, a2 = np.char.translate([case.a1, case.a2], OTHER_STRAND)
+    other = write_fileset(tmp_path / "n", case.x, **case.bim | {"a1": a1, "a2": a2})
+    a_t = write_rows(tmp_path / "list", [[f"snp{j}"] for j in range(2, P, 6)])
+    ours, theirs = (
+        predict(api.Inputs(bfile=bfile, extract=a_t), case.choice, Scoring(max_lost=1)).scores
+        for bfile in (case.inputs.bfile, other)
+    )
+    assert ours["SCORE"].std() > 0
+    assert theirs["SCORE"].to_list() == ours["SCORE"].to_list()
+
+
 def test_absent_snps_take_the_mean_until_too_much_is_lost(case, tmp_path):
     gone, rest = case.model.variants[0], case.model.variants[1:]
     inputs = replace(case.inputs, exclude=write_rows(tmp_path / "x", [[gone.id]]))
@@ -212,6 +224,30 @@ def test_a_new_cohort_is_projected_as_plink2_projects_it(tmp_path):
     run_plink("plink2", "--bfile", new, "--read-freq", f"{old}.afreq", *weights, "--out", new)
     theirs = np.array(read_plink_report(f"{new}.sscore")["SCORE1_AVG"], float)
     assert abs(np.corrcoef(theirs, scores["PREDICTED"])[0, 1]) > 1 - 1e-6
+
+
+@pytest.mark.parametrize("pairs", [1, 8])
+def test_loadings_do_not_spell_out_a_duplicated_sample(tmp_path, pairs):
+    n, p, rng = 300, 6000, np.random.default_rng(0)
+    x = rng.binomial(
+        2, rng.uniform(0.3, 0.7, p) + np.outer(np.arange(n) % 2, rng.normal(0, 0.05, p))
+    )
+    x[-pairs:] = x[:pairs]
+    bfile = write_fileset(tmp_path / "d", x, trait=rng.integers(1, 3, n), pos=np.arange(p) * 10**5)
+    inputs = api.Inputs(bfile=bfile, pcs=pairs + 1)
+
+    def recovered(loadings):
+        """The largest share of anyone's genotypes that some sum of the loadings explains."""
+        centred = x[:, loadings["POS"].to_numpy() // 10**5] - loadings["MEAN"].to_numpy()
+        axes = loadings.select(pl.col("^PC.*$")).to_numpy()
+        left = centred.T - axes @ np.linalg.lstsq(axes, centred.T, rcond=None)[0]
+        return (1 - left.var(axis=0) / centred.var(axis=1)).max()
+
+    assert recovered(api.pca(inputs).loadings) > 0.9
+    model = api.fit(inputs, tuning=replace(LASSO, lambda_grid=1)).models[0]
+    table = model.components.table()
+    assert recovered(table) < 0.4
+    assert table["PC1"].abs().max() > 0  # the two populations
 
 
 def test_the_catalog_file(case, tmp_path):

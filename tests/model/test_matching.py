@@ -99,3 +99,8 @@ def test_an_insertion_is_not_taken_for_a_deletion():
     assert match([insertion], [deletion, *marks("GA")]) == [("swapped", 0, True)]
     both = match([insertion, deletion], [deletion, *marks("GA")])
     assert [each[0] for each in both] == ["absent", "same"]
+
+
+@pytest.mark.parametrize(("chrom", "row"), [("2", -1), ("1", 0), ("0", 0), ("contig1", 0)])
+def test_a_name_on_another_autosome_is_another_variant(chrom, row):
+    assert match([("v", "1", 5, "A", "G")], [("v", chrom, 77, "A", "G")])[0][1] == row
