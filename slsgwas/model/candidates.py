@@ -12,7 +12,7 @@ from slsgwas.model.baseline import Baseline
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.path import Problem
 from slsgwas.model.predictors import Predictors
-from slsgwas.model.screening import single_marker_tests
+from slsgwas.model.screening import note_x, single_marker_tests
 from slsgwas.runtime.context import Context
 from slsgwas.settings.models import Screening
 
@@ -47,6 +47,7 @@ def candidates(
             None: [Candidates(everything, Problem(predictors, network, priority))] * len(baselines)
         }
 
+    note_x(cohort, context)
     chosen: dict[int | None, list[Ints]] = {size: [] for size in screening.sizes} or {None: []}
     with (
         context.stage("screen"),

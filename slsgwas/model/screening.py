@@ -52,6 +52,19 @@ class Associations:
         return np.sort(rows[order[:count]])
 
 
+def note_x(cohort: Cohort, context: Context) -> None:
+    """Say which training samples the tests on X leave out."""
+    if not (on_x := (cohort.study.variants["KIND"] == "X").sum()):
+        return
+    unknown = cohort.study.samples["SEX"].to_numpy()[cohort.training] == 0
+    context.note(
+        f"The {on_x:,} variants on X get no test and pass no screen, since no sample's sex is "
+        "known. Give it in column 5 of the .fam."
+        if unknown.all()
+        else f"Tests on X adjust for sex, and leave out {unknown.sum():,} samples of unknown sex."
+    )
+
+
 def single_marker_tests(
     cohort: Cohort, predictors: Predictors, baseline: Baseline, context: Context
 ) -> Associations:

@@ -3,7 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
-from support import read_plink_report, run_plink, shared, write_fileset, write_rows
+from support import (
+    random_genotypes,
+    read_plink_report,
+    run_plink,
+    shared,
+    write_fileset,
+    write_rows,
+)
 from twins import Toy, adjacency, logistic_fit
 
 from slsgwas import api
@@ -138,3 +145,14 @@ def test_validation_samples_stay_out_of_the_fit(tmp_path):
     y, held_out = toy.y[500:], tuned.summary["network"]["held_out"]
     assert held_out["deviance"] == pytest.approx(2 * (np.logaddexp(0, eta) - y * eta).mean())
     assert held_out["auc"] == pytest.approx((eta[y == 1, None] > eta[y == 0]).mean(), abs=1e-3)
+
+
+def test_the_log_says_that_x_needs_sex(tmp_path):
+    x, y = random_genotypes(100, 20), 1 + np.arange(100) % 2
+    bfile = write_fileset(tmp_path / "d", x, trait=y, sex=0, chrom=np.repeat(["1", "X"], 10))
+    inputs, run = api.Inputs(bfile=bfile), api.Run(out=tmp_path / "o")
+    assert api.screen(inputs, NO_QC, run).assoc["P"].null_count() == 10
+    log = (tmp_path / "o.log").read_text()
+    assert "10 variants on X get no test" in log and "constant" not in log
+    api.fit(inputs, NO_QC, tuning=LASSO, run=run, screening=api.Screening(screen_top=[5]))
+    assert "10 variants on X get no test" in (tmp_path / "o.log").read_text()
