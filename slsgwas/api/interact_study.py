@@ -29,9 +29,7 @@ def model_study(
     The variants carry the model's names and alleles, and FLIP where its A1 is the file's A2.
     """
     context, components = session.context, component_names(inputs.pcs or 0)
-    if (model.predictors == "matrix") != (inputs.matrix is not None):
-        wanted = "--matrix" if model.predictors == "matrix" else "--bfile or --pfile"
-        raise InputError(f"This model needs its predictors from {wanted}.")
+    model.check_input(is_matrix=inputs.matrix is not None)
     study = session.load(inputs, need_trait=True)
     _check_trait(study, inputs, model, context)
     name = _find(settings.covariate, [*study.covariates.columns, *components])

@@ -46,9 +46,7 @@ def predict(
         context = session.context
         with context.stage("model"):
             model = saved.read(choice.model).pick(choice.penalty, choice.screen_top)
-        if (model.predictors == "matrix") != (inputs.matrix is not None):
-            needed = "--bfile or --pfile" if inputs.matrix else "--matrix"
-            raise InputError(f"{choice.model} was fitted to {needed} input, and scores only that.")
+        model.check_input(is_matrix=inputs.matrix is not None)
         if scoring.prevalence and not model.binary:
             raise InputError(f"{choice.model}: {model.trait} is quantitative. Drop --prevalence.")
         context.note(f"Model {model.name} of {model.trait}, from {model.n_samples:,} samples.")

@@ -141,6 +141,12 @@ class SavedModel:
     def name(self) -> str:
         return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
 
+    def check_input(self, is_matrix: bool) -> None:
+        """Refuse genotypes for a model of a matrix, and the reverse."""
+        if is_matrix != (self.predictors == "matrix"):
+            needed = "--bfile or --pfile" if is_matrix else "--matrix"
+            raise InputError(f"The model was fitted to {needed} input, and takes only that.")
+
     def table(self) -> pl.DataFrame:
         """The variants as ID CHROM POS A1 A2 MEAN BETA SD."""
         rows = [tuple(vars(variant).values()) for variant in self.variants]

@@ -73,6 +73,11 @@ def _covariates(
         name = covariate.name
         if name == "SEX" and covariate.levels is None and (model.sex_from_fam or inputs.sex):
             columns.append(study.samples["SEX"].cast(pl.Float64).replace(0, None))
+            if not model.sex_from_fam:
+                context.note(
+                    "--sex gives SEX as 1 for male and 2 for female. The model took it from "
+                    "--covar: if that had other codes, drop --sex and give them in --covar."
+                )
         elif table is None or (listed and name.upper() not in listed):
             absent.append(name)
         else:
@@ -86,7 +91,7 @@ def _covariates(
                 values = parse_measurements(name, cells, table.lines, table.path)
                 columns.append(pl.Series(name, values, nan_to_null=True))
             else:
-                columns.append(cells.replace(["-9", "NONE"], None))
+                columns.append(cells.replace(["-9", "NONE"], None).str.normalize("NFC"))
     if absent:
         context.note(
             f"RISK and PREDICTED are NA: they need the model's covariates {', '.join(absent)}. "

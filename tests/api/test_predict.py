@@ -146,6 +146,15 @@ def test_missing_covariates_cost_a_risk_and_never_a_score(case, tmp_path):
     assert "need the model's covariates age, site" in (tmp_path / "p.log").read_text()
 
 
+def test_a_level_matches_however_its_accents_are_encoded(case, tmp_path):
+    sites = np.char.replace(case.site, "o", "o\u0308")
+    covar = write_rows(tmp_path / "c", [("IID", "site"), *((f"I{i}", sites[i]) for i in range(N))])
+    inputs = replace(case.inputs, covar=covar)
+    api.fit(inputs, tuning=LASSO, run=api.Run(out=tmp_path / "f"))
+    scores = predict(inputs, ModelChoice(model=tmp_path / "f.model.json")).scores
+    assert scores["RISK"].mean() == pytest.approx(case.y.mean(), abs=1e-4)
+
+
 def test_an_empty_model(case, tmp_path):
     inputs, out = api.Inputs(bfile=case.inputs.bfile), api.Run(out=tmp_path / "f")
     api.fit(inputs, tuning=replace(LASSO, lambda_grid=9), run=out)
