@@ -96,6 +96,8 @@ def _describe(found: Interactions, covariate: str, modifier: Modifier, context: 
     largest = np.argsort(-abs(selected["BETA_INTERACTION_STD"].to_numpy()), kind="stable")
     for row in selected[largest[:MOST_SHOWN]].iter_rows(named=True):
         context.note("  {ID} × {TERM}: {BETA_INTERACTION:+.3g} (p {P_ROBUST:.2g})".format(**row))
+    if covariate.upper() == "SEX" and (selected["CHROM"] == "X").any():
+        context.note("On X, males count 0 or 2: equal effects per allele show as an interaction.")
     if found.summary["saturated"]:
         context.note("This model is saturated: it fits the trait almost exactly.")
     context.note("The p-values, and the intervals in odds.tsv, do not allow for selection.")
