@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from slsgwas.errors import UsageError
+from slsgwas.settings.models import Network, Tuning
 from slsgwas.settings.running import Run
 from slsgwas.settings.study import Filters, Inputs
 
@@ -25,6 +26,11 @@ from slsgwas.settings.study import Filters, Inputs
         (Inputs, {"bfile": "a", "pheno_name": "y"}, "--pheno FILE"),
         (Inputs, {"bfile": "a", "covar": "c", "covar_name": ","}, "--covar-name"),
         (Inputs, {"bfile": "a", "trait": "quantitative", "case": "1"}, "--case"),
+        (Inputs, {"bfile": "a", "chr": [1, 2]}, "--chr"),
+        (Inputs, {"bfile": "a", "keep": ["I1"]}, "keep takes a file"),
+        (Inputs, {"bfile": "a", "genes": "g", "gene_set": ["TP53"]}, "gene_set takes a file"),
+        (Network, {"network": {"ID_A": []}}, "network takes a file"),
+        (Tuning, {"validation": range(5)}, "validation takes a file"),
     ],
 )
 def test_wrong_values_name_their_flag(settings, given, named):
@@ -36,3 +42,7 @@ def test_inputs_list_their_files():
     inputs = Inputs(bfile=Path("chr1.qc.bed"), covar="c.txt", covar_name="age, sex")
     assert list(map(str, inputs.files)) == ["chr1.qc.bed", "chr1.qc.bim", "chr1.qc.fam", "c.txt"]
     assert inputs.covariate_names == ["age", "sex"]
+
+
+def test_a_case_value_or_chromosome_may_be_a_number():
+    assert Inputs(bfile="a", case=2, chr=7) == Inputs(bfile="a", case="2", chr="7")

@@ -189,8 +189,10 @@ def _noted(tables: Tables, label: str, context: Context) -> Tables:
         f"{first['N_CAUSAL_MEAN']:g} causal {first['UNIT']}."
     )
     for row in tables.study.iter_rows(named=True):
-        true, false = (
-            f"{row[f'{kind}_MEAN']:6.2f} ({row[f'{kind}_SD'] or 0:.2f})" for kind in ("TP", "FP")
-        )
+        true, false = (_mean_and_sd(row[f"{k}_MEAN"], row[f"{k}_SD"]) for k in ("TP", "FP"))
         context.note(f"  {row['PENALTY']:8} true {true:15} false {false}")
     return tables
+
+
+def _mean_and_sd(mean: float, sd: float | None) -> str:
+    return f"{mean:6.2f} ({'NA' if sd is None else f'{sd:.2f}'})"

@@ -52,7 +52,7 @@ def subnetwork(
         observer,
         settings=[{"fit": fit.prefix}, around],
         reads=[fit.path("selected.tsv"), fit.path("selected-edges.tsv")],
-        writes=[NODES, EDGES, SHARED, *(f"{name}.graphml" for name in {*PENALTIES, *names})],
+        writes=[NODES, EDGES, SHARED, *dict.fromkeys(f"{n}.graphml" for n in [*names, *PENALTIES])],
     ) as session:
         context, outputs = session.context, session.outputs
         targets = find_targets(fit, selected, around, context)

@@ -89,7 +89,10 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
 
 def _names(variants: pl.DataFrame) -> pl.DataFrame:
-    """Each variant's row and alleles by name. A name made from swapped alleles counts too."""
+    """Each variant's row and alleles by name.
+
+    A name made from swapped alleles counts too, and so does one that lost its quotes in reading.
+    """
     own = variants.select(
         ID_="ID",
         row=pl.int_range(pl.len(), dtype=pl.Int32),
@@ -101,4 +104,6 @@ def _names(variants: pl.DataFrame) -> pl.DataFrame:
         for alleles in (("A2", "A1"), ("A1", "A2"))
     )
     aliases = own.with_columns(ID_=swapped).filter(variants["ID"] == made)
-    return pl.concat([own, aliases]).unique("ID_", keep="first")
+    quoted = own.filter(pl.col("ID_").str.starts_with('"'))
+    unquoted = quoted.with_columns(pl.col("ID_").str.replace(r'^"([^"]*)"$', "${1}"))
+    return pl.concat([own, aliases, unquoted]).unique("ID_", keep="first")

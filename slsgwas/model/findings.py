@@ -12,6 +12,7 @@ from slsgwas.data.edges import Edges, edge_table
 from slsgwas.data.genes import all_genes
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix import Matrix
+from slsgwas.data.runs import Model
 from slsgwas.data.study import Study
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.single import normal_p
@@ -46,7 +47,7 @@ class Finding:
 
     @property
     def name(self) -> str:
-        return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
+        return Model(self.penalty, self.screen_top).name
 
     def _labelled(self, table: pl.DataFrame) -> pl.DataFrame:
         return table.with_columns(

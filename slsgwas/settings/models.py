@@ -7,6 +7,7 @@ from typing import Literal
 
 from slsgwas.errors import UsageError
 from slsgwas.settings.checks import File, Numbers, check_choice, check_range, numbers
+from slsgwas.settings.study import check_paths
 
 PENALTIES = ("network", "mcp", "enet", "lasso")
 MEASURES = ("deviance", "misclass", "mse", "auc")
@@ -33,6 +34,7 @@ class Network:
         check_range(self, "edge_p", 1e-300, 1)
         check_range(self, "min_r", 0, 1)
         check_range(self, "power", 0, 100)
+        check_paths(self, "network")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -134,6 +136,7 @@ class Tuning:
         check_range(self, "folds", 0, 100, whole=True)
         check_choice(self, "measure", MEASURES)
         check_choice(self, "rule", RULES)
+        check_paths(self, "validation")
         if self.folds == 1:
             raise UsageError("--folds takes 2 or more, or 0 for no tuning.")
         shapes = {name: self.shapes(name) for name in self.penalties}

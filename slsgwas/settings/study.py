@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import Literal
 
@@ -14,7 +15,17 @@ TRAIT_KINDS = ("binary", "quantitative")
 GENE_FORMATS = ("range", "bed", "gtf")
 HWE_SAMPLES = ("both", "controls", "all")
 DATA_FIELDS = ("genotypes", "matrix", "sample_table", "variant_table", "pheno", "covar")
+FILE_FIELDS = ("keep", "remove", "extract", "exclude", "genes", "gene_set")
 FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
+
+
+def check_paths(settings: object, *fields: str) -> None:
+    """Refuse data in memory where only a file will do. None passes."""
+    for field in fields:
+        if (value := getattr(settings, field)) is not None and not is_path(value):
+            raise UsageError(
+                f"{field} takes a file's path, not a {type(value).__name__}. Write it to a file."
+            )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +62,12 @@ class Inputs:
 
     def __post_init__(self) -> None:
         self._wrap_data()
+        check_paths(self, *FILE_FIELDS)
+        for field in ("case", "chr"):  # from Python, these come naturally as numbers
+            if isinstance(value := getattr(self, field), Integral):
+                object.__setattr__(self, field, str(int(value)))
+            elif not isinstance(value, str | None):
+                raise UsageError(f"{field} takes text, as {flag(field)} does, not {value!r}.")
         if sum(map(bool, [self.bfile, self.pfile, self.matrix, self.genotypes])) != 1:
             raise UsageError(
                 "Give genotypes without bfile, pfile or matrix."
@@ -65,6 +82,8 @@ class Inputs:
         for field, table in [("pheno_name", "pheno"), ("covar_name", "covar")]:
             if getattr(self, field) is not None and getattr(self, table) is None:
                 raise UsageError(f"{flag(field)} needs {flag(table)} FILE.")
+        if self.matrix is not None:
+            self._check_matrix()
         self._check_genes()
         if self.covariate_names == []:
             raise UsageError("--covar-name names no column.")
@@ -90,13 +109,21 @@ class Inputs:
         given = self.genotypes or self.matrix
         return given if isinstance(given, InMemory) else None
 
-    def _check_genes(self) -> None:
-        check_choice(self, "genes_format", GENE_FORMATS)
-        check_range(self, "gene_flank_kb", 0, 1_000_000)
-        if self.matrix is not None and self.genes is not None:
+    def _check_matrix(self) -> None:
+        if self.genes is not None:
             raise UsageError(
                 "A --matrix has no positions, so drop --genes. --gene-set matches its column names."
             )
+        if self.chr is not None:
+            raise UsageError("A --matrix has no chromosomes, so drop --chr, or use --extract.")
+        if self.pcs:
+            raise UsageError("--pcs needs genotypes. With --matrix, give components in --covar.")
+        if self.sex and self.sample_table is None:
+            raise UsageError("--sex reads the .fam. With --matrix, give sex in --covar.")
+
+    def _check_genes(self) -> None:
+        check_choice(self, "genes_format", GENE_FORMATS)
+        check_range(self, "gene_flank_kb", 0, 1_000_000)
         needs = {"genes_format": "genes", "gene_flank_kb": "genes", "gene_set_name": "gene_set"}
         for field, file in (needs | ({} if self.matrix else {"gene_set": "genes"})).items():
             if getattr(self, field) and getattr(self, file) is None:
@@ -140,8 +167,7 @@ class Inputs:
     def files(self) -> list[Path]:
         """Every file that these settings read."""
         filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
-        others = [self.pheno, self.covar, self.keep, self.remove, self.extract, self.exclude]
-        others += [self.genes, self.gene_set]
+        others = [self.pheno, self.covar, *(getattr(self, field) for field in FILE_FIELDS)]
         return [Path(file) for file in [*filesets, self.matrix, *others] if is_path(file)]
 
 

@@ -10,7 +10,7 @@ from slsgwas.arrays import Bools
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.covariates import covariates_from_table
-from slsgwas.data.fileset import Fileset
+from slsgwas.data.fileset import FAM_BLANKS, Fileset
 from slsgwas.data.gene_sets import load_genes
 from slsgwas.data.in_memory import read_array
 from slsgwas.data.lists import listed_variants, read_id_list, read_sample_list
@@ -141,11 +141,16 @@ def sample_column(study: LoadedStudy, name: str) -> pl.Series:
             return table.column(name).gather(study.samples["ROW"])
         except InputError as error:
             problems.append(str(error))
-    raise InputError("\n".join(problems) or f"The column {name} needs a --pheno or --covar table.")
+    message = "\n".join(dict.fromkeys(problems))  # one file may be both tables
+    raise InputError(message or f"The column {name} needs a --pheno or --covar table.")
 
 
 def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Context) -> Trait | None:
     path = inputs.sample_file
+    if not inputs.prefixes and (fam["TRAIT"] == FAM_BLANKS["TRAIT"]).all():  # there is no .fam
+        if required:
+            raise InputError(f"{path} names no trait. Give its table with --pheno.")
+        return None
     try:
         lines = fam["LINE"].to_numpy()
         trait = parse_trait(FAM_TRAIT, fam["TRAIT"], lines, path, inputs.trait, inputs.case)

@@ -11,6 +11,7 @@ import polars as pl
 
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.edges import Edges, edge_table, read_edges
+from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study
 from slsgwas.errors import InputError
 from slsgwas.kernels.graph import Graph
@@ -90,7 +91,8 @@ class NetworkBuilder:
 
 def report(n_edges: int, study: Study, settings: Network, context: Context) -> None:
     context.counts["edges"] = n_edges
-    reach = "among all pairs" if settings.all_pairs else f"within {settings.window_kb:g} kb"
+    all_pairs = settings.all_pairs or isinstance(study.genotypes, Matrix)
+    reach = "among all pairs" if all_pairs else f"within {settings.window_kb:g} kb"
     source = f"with |r| > {cutoff(study.samples.height, settings):.3g} {reach}"
     if settings.network is not None:
         source = f"from {settings.network}"

@@ -127,6 +127,19 @@ class TestEdgeLists:
         bfile = write_fileset(tmp_path / "swapped", copies, trait=toy.y.astype(int) + 1, **alleles)
         assert self.fit(bfile, edges).selected.equals(self.fit(bfile).selected)
 
+    @pytest.mark.parametrize(
+        "names",
+        [['"q"', '"r"'], ['"q', 'r"'], ['"q"', 'a"b'], ["#x", "NA"], ["a,b", "c;d"]],
+    )
+    def test_odd_ids_survive_a_saved_list(self, saved, tmp_path, names):
+        toy, ids = saved[0], [*names, *(f"snp{j}" for j in range(2, 120))]
+        bfile = write_fileset(tmp_path / "odd", toy.copies, trait=toy.y.astype(int) + 1, id=ids)
+        made = api.network(api.Inputs(bfile=bfile), run=api.Run(out=tmp_path / "net"))
+        assert set(names) <= {*made.edges["ID_A"], *made.edges["ID_B"]}
+        listed = self.fit(bfile, tmp_path / "net.edges.tsv")
+        assert listed.counts["edges"] == made.edges.height
+        assert listed.selected.equals(self.fit(bfile).selected)
+
     def test_a_reshaped_list_with_r_alone(self, saved, tmp_path):
         toy, edges = saved
         table = read_tsv(edges).select(id_a="ID_A", id_b="ID_B", r="R")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from support import random_genotypes, write_fileset, write_rows
 
-from slsgwas.errors import InputError
+from slsgwas.errors import InputError, UsageError
 from slsgwas.settings.study import Inputs
 from slsgwas.steps.load import load, sample_column
 
@@ -126,3 +126,27 @@ def test_one_headerless_file_as_pheno_and_covar(bfile, tmp_path, context, values
         load(Inputs(**both), context)
     study = load(Inputs(**both, covar_name="COVAR2"), context)
     assert study.covariates.to_dict(as_series=False) == {"COVAR2": list(range(20, 28))}
+
+
+@pytest.mark.parametrize("flag", [{"chr": "1"}, {"pcs": 2}, {"sex": True}, {"genes": "g.txt"}])
+def test_a_matrix_refuses_flags_for_genotypes_before_reading(flag):
+    with pytest.raises(UsageError, match=f"--{next(iter(flag))}"):
+        Inputs(matrix="absent.tsv", **flag)
+
+
+def test_data_without_a_fam_asks_for_pheno(tmp_path, context):
+    rows = [("IID", "a"), *((f"I{i}", i) for i in range(8))]
+    for inputs in [Inputs(matrix=write_rows(tmp_path / "m", rows)), Inputs(genotypes=GENOTYPES)]:
+        assert load(inputs, context).trait is None
+        with pytest.raises(InputError, match=r"names no trait.*--pheno"):
+            load(inputs, context, need_trait=True)
+    assert not any("column 6" in line for line in context.log)
+
+
+def test_an_absent_column_of_one_table_is_reported_once(bfile, tmp_path, context):
+    rows = [("IID", "y", "age"), *((f"I{i}", i % 2, 20 + i) for i in range(8))]
+    table = write_rows(tmp_path / "t", rows)
+    inputs = Inputs(bfile=bfile, pheno=table, pheno_name="y", covar=table, covar_name="age")
+    with pytest.raises(InputError) as caught:
+        sample_column(load(inputs, context), "site")
+    assert str(caught.value).count("no column site") == 1
