@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 from slsgwas.errors import UsageError
@@ -65,13 +65,16 @@ def tune(
     slot, courses = context.checkpoints.take()
     if courses is None:
         top = max(largest_pull(final.problem.predictors, final.baseline, context), SMALLEST_START)
+        grid = settings.grid
+        if top == SMALLEST_START and grid.automatic:  # a fold's own candidates could not follow
+            grid = replace(grid, values=grid.values[:1])
         scored = {
             p for name, each in penalties.items() if needs_folds(settings, name) for p in each
         }
         courses = {
             penalty: Course(
                 penalty,
-                settings.grid,
+                grid,
                 top,
                 final,
                 folds if penalty in scored else [],

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 from support import ROOT, read_tsv
+from twins import Toy
 
 from slsgwas import api
 
@@ -35,3 +36,11 @@ def test_they_agree_with_the_main_tables_and_with_pca(tmp_path):
     assert pcs.columns == ["FID", "IID", "TRAIT", "PC1", "PC2"]
     assert pcs["TRAIT"].equals(read_tsv(f"{STUDY}.pheno")["bmi"])
     np.testing.assert_allclose(pcs["PC2"], api.pca(inputs).eigenvec["PC2"], atol=1e-6)
+
+
+def test_folds_may_have_candidates_when_the_final_model_has_none(tmp_path):
+    inputs = api.Inputs(bfile=Toy(tmp_path / "noise", effect=0).bfile)
+    least = api.screen(inputs).assoc["P"].min()
+    result = api.fit(inputs, screening=api.Screening(screen_p=0.99 * least))
+    assert result.fitted.is_empty() and result.selected.is_empty()
+    assert result.tuning["CONVERGED"].to_list() == [1] * 6
