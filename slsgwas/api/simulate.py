@@ -110,5 +110,6 @@ def _matrix_slices(study: Study) -> Iterator[pl.DataFrame]:
     step = max(VALUES_PER_WRITE // len(names), 1)
     for start in range(0, n, step):
         part = study.select(samples=np.arange(start, min(start + step, n)))
-        values = pl.DataFrame(part.genotypes.dense().astype(np.float32), names, orient="row")
+        # In double precision, as it is read back, so that a fit sees the numbers that `study` does.
+        values = pl.DataFrame(np.asarray(part.genotypes.dense(), np.float64), names, orient="row")
         yield part.samples.select("FID", "IID").hstack(values)
