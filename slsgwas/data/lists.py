@@ -62,10 +62,11 @@ def read_id_list(path: Path, memory: int | None = None) -> list[str]:
 
 
 def listed_variants(ids: list[str], bim: pl.DataFrame) -> Bools:
-    """Which variants the IDs name. One that names none as written may be in another letter case."""
+    """Which variants the IDs name. One that names none as written may differ in case or quotes."""
     names = pl.col("ID", "FILE_ID")
     listed = bim.select(pl.any_horizontal(names.is_in(ids))).to_series()
     found = bim.select(names).filter(listed)
     if strays := [name.lower() for name in set(ids).difference(*(x.to_list() for x in found))]:
-        listed |= bim.select(pl.any_horizontal(names.str.to_lowercase().is_in(strays))).to_series()
+        blurred = names.str.to_lowercase().str.strip_chars('"')
+        listed |= bim.select(pl.any_horizontal(blurred.is_in(strays))).to_series()
     return listed.to_numpy()

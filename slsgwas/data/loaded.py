@@ -52,8 +52,8 @@ class LoadedStudy(Study):
     # For each axis, the ROW numbers that left for each reason.
     removed: Mapping[Axis, Mapping[str, pl.Series]]
     # With --pcs: ID CHROM POS A1 A2 MEAN PC1 PC2…, where covariate PCk is the sum over these
-    # variants of its loading × (copies of A1 − MEAN), and a missing call adds nothing. A component that
-    # rests on a few samples has loadings of 0.
+    # variants of its loading × (copies of A1 − MEAN), and a missing call adds nothing.
+    # A component that rests on a few samples has loadings of 0.
     loadings: pl.DataFrame | None = None
 
     def without(self, axis: Axis, failing: Mapping[str, Bools], context: Context) -> Self:

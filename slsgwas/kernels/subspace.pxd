@@ -5,6 +5,9 @@ from slsgwas.kernels.penalty cimport Penalty
 from slsgwas.kernels.primitives cimport Columns
 from slsgwas.kernels.state cimport State
 
+cdef enum:
+    DEPTH = 4
+
 
 cdef class Subspace:
     cdef State state
@@ -14,6 +17,7 @@ cdef class Subspace:
     cdef int64_t newest, count, n_terms
     cdef float[:, ::1] image_rows
     cdef double[:, ::1] directions, bends, scratch
+    cdef double noise[DEPTH]  # a bound on each image's rounding error
     cdef unsigned stale  # a bit for each move whose bend is out of date
     cdef void begin(self) noexcept nogil
     cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil

@@ -1,12 +1,13 @@
 """Acceleration: a Newton step within the span of the last few sweeps' moves.
 
 Each move is kept with its image in the linear predictor, so the step reads no genotypes
-except those of coefficients that reach zero.
+except those of coefficients that reach zero. Nearly parallel moves would magnify the images'
+rounding errors until they fit the trait, so such a step is made from the genotypes.
 """
 
 import numpy as np
 
-from libc.math cimport copysign
+from libc.math cimport copysign, fabs
 from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.penalty cimport slope, sparse_term
@@ -14,10 +15,9 @@ from slsgwas.kernels.primitives cimport STRIP, simd
 
 from slsgwas.kernels.primitives import aligned_zeros, row_addresses
 
-cdef enum:
-    DEPTH = 4
-
 cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
+cdef double ROUNDING = 6e-8  # of single precision
+cdef double MOST_NOISE = 1e-5  # of the threshold, in a step made from images
 
 
 cdef class Subspace:
@@ -37,15 +37,19 @@ cdef class Subspace:
         """Start a new move in place of the oldest."""
         self.newest = self.count % DEPTH
         self.count += 1
+        self.noise[self.newest] = 0
         self.stale |= 1 << self.newest
         memset(&self.directions[self.newest, 0], 0, self.n_terms * sizeof(double))
         memset(&self.image_rows[self.newest, 0], 0, self.state.length * sizeof(float))
 
     cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil:
         """Add a change of some coefficients to the newest move."""
+        cdef double size = 0
         cdef int64_t j
         for j in range(count):
             self.directions[self.newest, first + j] += change[j]
+            size += fabs(change[j])
+        self.noise[self.newest] += ROUNDING * size
         self.stale |= 1 << self.newest
 
     cdef void extend_by_step(self, const double *theta_change) noexcept nogil:
@@ -146,6 +150,7 @@ cdef class Subspace:
         cdef double *overshoot = &self.scratch[1, 0]
         cdef double *trial = &self.scratch[2, 0]
         cdef int64_t count = self.columns.count, j, d
+        cdef double noise
         self.drop_zeros()
         if not self.newton(penalty, factors):
             return
@@ -159,12 +164,21 @@ cdef class Subspace:
                 if trial[j] * self.beta[j] < 0:
                     overshoot[j], change[j], trial[j] = -trial[j], -self.beta[j], 0
             self.state.clear_step()
-            self.images.add(0, DEPTH, factors, self.state.step)
-            self.columns.add(0, count, overshoot, self.state.step)
+            noise = 0
+            for d in range(DEPTH):
+                noise += fabs(factors[d]) * self.noise[d]
+            if noise < MOST_NOISE * penalty.threshold:
+                self.images.add(0, DEPTH, factors, self.state.step)
+                self.columns.add(0, count, overshoot, self.state.step)
+            else:
+                self.columns.add(0, count, change, self.state.step)
+                self.state.covariates.add(0, self.n_terms - count, change + count, self.state.step)
+                noise = 0
             if self.state.try_step(self.penalty_rise(penalty, self.beta, trial)):
                 memcpy(self.beta, trial, count * sizeof(double))
                 for j in range(count, self.n_terms):
                     self.state.theta[j - count] += change[j]
+                self.noise[self.newest] += noise
                 self.extend(0, count, change)
                 self.extend_by_step(change + count)
                 return

@@ -88,6 +88,7 @@ class Path:
         self._curvature = Curvature(baseline, self.state)
         self._baseline_loss = self.state.value
         self.working = WorkingSet()
+        self._predictions: Floats = np.empty(0)  # of the held-out samples
         self._recent: deque[Fit] = deque(maxlen=2)
         self._objective: float | None = None  # once solved at this index
         self._sweeps = self._sweeps_since_exact = 0
@@ -219,6 +220,16 @@ class Path:
         trend[self.working.ids.searchsorted(older.ids[shared])] -= older.beta[shared]
         return trend, newer.theta - older.theta
 
+    def _on_plateau(self, fit: Fit) -> bool:
+        """Past MCP's knot, λ1 has no effect. Such points must tie, or rounding would pick one."""
+        if not (self.penalty.gamma and self._recent):
+            return False
+        last = self._recent[-1]
+        knot = self.penalty.gamma * last.lambda1
+        return np.array_equal(last.ids, fit.ids) and bool(
+            (np.minimum(abs(last.beta), abs(fit.beta)) >= knot).all()
+        )
+
     def _accept(self, objective: float, converged: bool) -> None:
         active = self.working.beta != 0
         saturated = bool(active.any()) and self.state.value < SATURATED * self._baseline_loss
@@ -231,8 +242,10 @@ class Path:
             converged,
             saturated,
         )
+        if not self._on_plateau(fit):
+            self._predictions = self.state.linear_predictor()[self._held_out]
         self._recent.append(fit)
-        self.results.append((fit, self.state.linear_predictor()[self._held_out]))
+        self.results.append((fit, self._predictions))
         self.index += 1
         self.ended = saturated or not converged or self.index == len(self.lambdas)
         self._objective, self._sweeps = None, 0

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from slsgwas.errors import UsageError
 
@@ -42,7 +42,7 @@ def numbers(field: str, given: Numbers, allowed: Callable[[float], bool], rule: 
     if isinstance(given, str):
         items: Sequence[str | float] = given.replace(",", " ").split()
     else:
-        items = [given] if isinstance(given, int | float) else given
+        items = list(given) if isinstance(given, Iterable) else [given]
     try:
         values = sorted({float(item) for item in items})
     except ValueError:

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from slsgwas.data.lists import read_id_list, read_sample_list
+from slsgwas.data.lists import listed_variants, read_id_list, read_sample_list
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 
@@ -76,3 +76,9 @@ def test_doubtful_lists_are_refused(tmp_path, text, message):
 def test_id_lists(tmp_path, text):
     (tmp_path / "list").write_text(text, encoding="utf-8")
     assert read_id_list(tmp_path / "list") == ["rs1", "007", "rs2;rs3"]
+
+
+def test_a_quoted_id_in_the_bim_can_be_listed(tmp_path):
+    (tmp_path / "list").write_text('"q"\n')
+    bim = pl.DataFrame({"ID": ['"q"', "r"]}).with_columns(FILE_ID="ID")
+    assert listed_variants(read_id_list(tmp_path / "list"), bim).tolist() == [True, False]

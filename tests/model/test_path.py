@@ -153,3 +153,17 @@ def test_a_point_that_fails_to_converge_is_never_chosen(tmp_path, monkeypatch):
     result = api.fit(api.Inputs(bfile=Toy(tmp_path / "in").bfile))
     assert result.tuning["CONVERGED"].min() == 0
     assert result.tuning.filter(CHOSEN=1)["CONVERGED"].to_list() == [1]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_lone_snp_never_fits_better_than_least_squares(tmp_path, seed):
+    """With one column all moves are parallel, so an extrapolation could magnify their rounding."""
+    toy = Toy(tmp_path / "one", 800, 20, seed=seed)
+    (tmp_path / "list").write_text("snp3\n")
+    pheno = toy.table("pheno", Y=toy.liability)
+    inputs = api.Inputs(bfile=toy.bfile, pheno=pheno, covar=toy.covar, extract=tmp_path / "list")
+    tuning = api.Tuning(penalty="lasso", lambda_grid="0.001:0.000002:12", folds=0)
+    points = api.fit(inputs, tuning=tuning).tuning
+    design = np.column_stack([np.ones(800), toy.covariates, toy.x[:, 3]])
+    least = np.linalg.lstsq(design, toy.liability / toy.liability.std(), rcond=None)[1][0] / 1600
+    assert least - 1e-7 < points["OBJECTIVE"].min() < least + 1e-5
