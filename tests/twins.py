@@ -93,12 +93,12 @@ def coefficients(result, penalty, n_variants, column="BETA_STD"):
 class Toy:
     """A small study with LD and four causal SNPs, written under `prefix`."""
 
-    def __init__(self, prefix, n=500, p=120, *, seed=0, missing=0.0, share=0.5, effect=0.8):
+    def __init__(self, prefix, n=500, p=120, *, seed=0, missing=0.0, share=0.5, effect=0.8, **ld):
         rng = np.random.default_rng(seed + 1000)
-        self.copies = linked_genotypes(n, p, seed=seed, missing=missing)
+        self.copies = linked_genotypes(n, p, seed=seed, missing=missing, **ld)
         self.x, self.deviations = standardised(self.copies)
         self.covariates = np.column_stack([rng.integers(1, 3, n), rng.normal(50, 10, n)])
-        self.causal = np.arange(4) * (p // 4) + 3
+        self.causal = np.arange(4) * (p // 4) + min(3, p % 4 + p // 4 - 1)
         self.liability = self.x[:, self.causal] @ (effect * np.array([1, -1, 1, -1]))
         self.liability += self.covariates @ [0.5, 0.03] + rng.logistic(size=n)
         self.y = (self.liability > np.quantile(self.liability, 1 - share)).astype(float)

@@ -16,6 +16,7 @@ from slsgwas.kernels.primitives cimport STRIP, simd
 from slsgwas.kernels.primitives import aligned_zeros, row_addresses
 
 cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
+cdef double LONGEST = 2  # for any coefficient; under separation the loss is flat, and sets no limit
 cdef double ROUNDING = 6e-8  # of single precision
 cdef double MOST_NOISE = 1e-5  # of the threshold, in a step made from images
 
@@ -150,15 +151,22 @@ cdef class Subspace:
         cdef double *overshoot = &self.scratch[1, 0]
         cdef double *trial = &self.scratch[2, 0]
         cdef int64_t count = self.columns.count, j, d
-        cdef double noise
+        cdef double noise, longest
         self.drop_zeros()
         if not self.newton(penalty, factors):
             return
         for _ in range(3):
+            longest = LONGEST
             for j in range(self.n_terms):
                 change[j] = 0
                 for d in range(DEPTH):
                     change[j] += factors[d] * self.directions[d, j]
+                longest = max(longest, fabs(change[j]))
+            if longest > LONGEST:
+                for j in range(self.n_terms):
+                    change[j] *= LONGEST / longest
+                for d in range(DEPTH):
+                    factors[d] *= LONGEST / longest
             for j in range(count):  # a coefficient stops at zero
                 trial[j], overshoot[j] = self.beta[j] + change[j], 0
                 if trial[j] * self.beta[j] < 0:

@@ -40,7 +40,8 @@ class Point:
     def badness(self, measure: str) -> float:
         """The held-out measure, turned so that lower is better."""
         assert self.score is not None
-        return -self.score.means[measure] if measure == "auc" else self.score.means[measure]
+        value = float(f"{self.score.means[measure]:.12g}")  # so that equal counts tie
+        return -value if measure == "auc" else value
 
 
 class Course:

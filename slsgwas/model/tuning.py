@@ -130,7 +130,8 @@ def _choose(courses: list[Course], name: str, settings: Tuning, marginal_signal:
 def _best(points: list[Point], settings: Tuning) -> Point:
     """The best point, or under `1se` the first on its path that is within an error of it."""
     measure = settings.measure
-    best = min(points, key=lambda point: (point.badness(measure), len(point.fit.ids)))
+    # Misclassification ties often, and deviance is the finer measure.
+    best = min(points, key=lambda p: (p.badness(measure), p.badness("deviance"), len(p.fit.ids)))
     if settings.rule != "1se" or best.score is None:
         return best
     bound = best.badness(measure) + best.score.errors[measure]

@@ -167,3 +167,17 @@ def test_a_lone_snp_never_fits_better_than_least_squares(tmp_path, seed):
     design = np.column_stack([np.ones(800), toy.covariates, toy.x[:, 3]])
     least = np.linalg.lstsq(design, toy.liability / toy.liability.std(), rcond=None)[1][0] / 1600
     assert least - 1e-7 < points["OBJECTIVE"].min() < least + 1e-5
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_tiny_studies_in_tight_ld_are_optimal(tmp_path, seed):
+    """Under MCP, a SNP or the difference of two often separates a few of the samples."""
+    toy = Toy(tmp_path / "in", 40, 5, seed=seed, missing=0.03, share=0.15, effect=0.3, rho=0.9999)
+    tuning = api.Tuning(penalty="mcp", folds=0, lambda_grid="auto:3:0.01")
+    inputs = api.Inputs(bfile=toy.bfile, covar=toy.covar)
+    result = api.fit(inputs, api.Filters(geno=1, hwe=0, maf=0), tuning=tuning)
+    assert result.tuning["CONVERGED"].min() == 1
+    size = result.selected["BETA_STD"].abs().sum()
+    assert size < 2000
+    rounding = 2**-24 * size / result.summary["mcp"]["lambda1"]  # of single-precision genotypes
+    assert worst_violation(toy, result, "mcp") < 1e-3 + rounding
