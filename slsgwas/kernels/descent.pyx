@@ -13,13 +13,12 @@ from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.gram cimport Gram, stride_of
 from slsgwas.kernels.links cimport Links
+from slsgwas.kernels.memory cimport Memory
 from slsgwas.kernels.penalty cimport Penalty, sparse_term, violation
 from slsgwas.kernels.primitives cimport STRIP, Columns, simd
 from slsgwas.kernels.quadratic cimport Quadratic, minimise
 from slsgwas.kernels.state cimport State
 from slsgwas.kernels.subspace cimport Subspace
-
-from slsgwas.kernels.primitives import aligned_zeros
 
 cdef double JITTER = 1e-5  # keeps the model convex along identical or constant columns
 cdef double UNPENALISED_WEIGHT = 4  # the unpenalised terms meet a tolerance this much tighter
@@ -39,9 +38,7 @@ cdef class Solver:
     cdef Quadratic model
     cdef readonly object coefficients
     cdef double[::1] beta  # with zeros behind, for the last strip of the links
-    cdef double[:, ::1] scratch
-    cdef float[::1] model_memory
-    cdef int64_t[:, ::1] lists
+    cdef Memory memory
     cdef double *pull         # minus the gradient of the smooth terms, for the current block
     cdef double *shrinkage    # the part of it that comes from the ridge and the Laplacian
     cdef double *new_shrinkage
@@ -52,26 +49,26 @@ cdef class Solver:
 
     def __init__(self, State state, Gram gram, Links links, beta, penalty, double tolerance):
         self.state, self.gram, self.links = state, gram, links
-        self.beta = memory = np.zeros(len(beta) + STRIP)
-        self.coefficients = memory[: len(beta)]
+        self.beta = padded = np.zeros(len(beta) + STRIP)
+        self.coefficients = padded[: len(beta)]
         self.coefficients[:] = beta
         self.columns, self.tolerance = gram.columns, tolerance
         self.penalty = Penalty(penalty.threshold, penalty.concavity, penalty.ridge, penalty.smoothing)
-        self.subspace = Subspace(state, self.columns, links, self.beta)
-        self.scratch = np.empty((7, max(gram.widest, state.covariates.count)))
-        self.pull, self.shrinkage, self.change = &self.scratch[0, 0], &self.scratch[1, 0], &self.scratch[2, 0]
-        self.basis_pull, self.theta_change = &self.scratch[3, 0], &self.scratch[4, 0]
-        self.model.beta, self.new_shrinkage = &self.scratch[5, 0], &self.scratch[6, 0]
-        cdef int64_t stride = stride_of(gram.widest)
-        self.model_memory = aligned_zeros(((gram.widest + 1) * stride + 1,), np.float32)
-        self.model.pull = &self.model_memory[0]
-        self.model.hessian = self.model.pull + stride
-        self.lists = np.empty((2, gram.widest + 1), np.int64)
-        self.model.active, self.model.idle = &self.lists[0, 0], &self.lists[1, 0]
+        self.subspace = Subspace(state, self.columns, links)
+        self.subspace.beta = &self.beta[0]
+        cdef Memory memory = Memory()
+        cdef int64_t width = max(gram.widest, state.covariates.count), stride = stride_of(gram.widest)
+        self.memory, self.pull, self.change = memory, memory.doubles(width), memory.doubles(width)
+        self.shrinkage, self.new_shrinkage = memory.doubles(width), memory.doubles(width)
+        self.basis_pull, self.theta_change = memory.doubles(width), memory.doubles(width)
+        self.model.beta, self.model.pull = memory.doubles(width), memory.floats(stride)
+        self.model.active, self.model.idle = memory.integers(width), memory.integers(width)
+        self.model.hessian = memory.floats(gram.widest * stride)
 
     def objective(self):
-        cdef double[::1] zeros = np.zeros(self.beta.shape[0])
-        return self.state.value + self.subspace.penalty_rise(&self.penalty, &zeros[0], &self.beta[0])
+        cdef Memory memory = Memory()
+        cdef double *zeros = memory.doubles(self.columns.count)
+        return self.state.value + self.subspace.penalty_rise(&self.penalty, zeros, &self.beta[0])
 
     def follow(self, const double[::1] beta_trend, const double[::1] theta_trend):
         """Go on in the direction that the path has been taking, as far as that helps."""
@@ -191,22 +188,3 @@ cdef class Solver:
                 return
             memcpy(beta, other, size * sizeof(double))
             scale *= 3
-
-
-def exceeding(const float[::1] pulls, const float[::1] slack, float peak, float cutoff):
-    """The columns j with |pulls[j]| + peak * slack[j] above the cutoff."""
-    result = np.empty(pulls.shape[0] + 1, np.int64)
-    cdef int64_t[::1] out = result
-    cdef int64_t group, j, found = 0, count = pulls.shape[0]
-    cdef int any_hit
-    with nogil:
-        for group in range((count + 31) // 32):
-            any_hit = 32 * group + 32 > count
-            if not any_hit:
-                for j in range(32 * group, 32 * group + 32):
-                    any_hit |= <float>fabs(pulls[j]) + peak * slack[j] > cutoff
-            if any_hit:
-                for j in range(32 * group, min(32 * group + 32, count)):
-                    out[found] = j
-                    found += <float>fabs(pulls[j]) + peak * slack[j] > cutoff
-    return result[:found].copy()

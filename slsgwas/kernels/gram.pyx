@@ -4,6 +4,7 @@ import numpy as np
 
 from libc.string cimport memset
 
+from slsgwas.kernels.memory cimport Memory
 from slsgwas.kernels.primitives cimport simd
 
 from slsgwas.kernels.primitives import aligned_zeros
@@ -60,11 +61,11 @@ cdef class Gram:
     def fill(self, int64_t first_block, int64_t stop_block, Gram previous):
         """Compute some blocks. Entries that `previous` holds, for the same weights, are copied."""
         cdef const int64_t[::1] ids = self.ids, old_ids = self.ids if previous is None else previous.ids
-        cdef int64_t[:, ::1] scratch = np.empty((2, self.widest + 1), np.int64)
-        cdef int64_t *known = &scratch[0, 0]  # places in this block of the columns to copy
-        cdef int64_t *source = &scratch[1, 0]  # and their places in the old block
-        cdef float[::1] column = aligned_zeros((self.columns.length,), np.float32)
-        cdef double[::1] products = np.empty(self.widest + self.covariates.count)
+        cdef Memory memory = Memory()
+        cdef int64_t *known = memory.integers(self.widest)  # places in this block of the columns to copy
+        cdef int64_t *source = memory.integers(self.widest)  # and their places in the old block
+        cdef float *column = memory.floats(self.columns.length)
+        cdef double *products = memory.doubles(self.widest + self.covariates.count)
         cdef int64_t b, old = 0, first, size, stride, n_known, i, j, k, next_known, old_first, old_size
         cdef int64_t rank = self.cross.shape[1], width
         cdef float *out
@@ -97,13 +98,13 @@ cdef class Gram:
                     if next_known < n_known and known[next_known] == j:
                         next_known += 1
                         continue
-                    memset(&column[0], 0, column.shape[0] * sizeof(float))
-                    self.columns.add(first + j, 1, &one, &column[0])
-                    simd().multiply(&column[0], &self.weights[0], column.shape[0], &column[0])
-                    self.whiten(&column[0], 1, &products[0], &self.cross[first + j, 0])
+                    memset(column, 0, self.columns.length * sizeof(float))
+                    self.columns.add(first + j, 1, &one, column)
+                    simd().multiply(column, &self.weights[0], self.columns.length, column)
+                    self.whiten(column, 1, products, &self.cross[first + j, 0])
                     # Later new columns will redo their own entries.
                     width = max(j, known[n_known - 1] if n_known else 0) + 1
-                    self.columns.dots(first, width, &column[0], &products[0])
+                    self.columns.dots(first, width, column, products)
                     for k in range(width):
                         value = products[k]
                         for i in range(rank):

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from libc.math cimport fabsf
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
@@ -97,6 +98,22 @@ def pack(const int8_t[:, ::1] copies, const uint8_t[::1] codes, uint8_t[:, ::1] 
                              | codes[row[4 * i + 2] & 3] << 4 | codes[row[4 * i + 3] & 3] << 6)
             for i in range(n - n % 4, n):
                 out[j, i // 4] |= codes[row[i] & 3] << 2 * (i % 4)
+
+
+def round_to_bytes(const float[::1] vector, const float[::1] dither, const int64_t[::1] places,
+                   int8_t[::1] out):
+    """Put a vector's samples at their places in whole steps. Returns their sum, and the step."""
+    cdef int64_t i, total = 0, rounded
+    cdef float peak = 1e-30, scale
+    with nogil:
+        for i in range(places.shape[0]):
+            peak = max(peak, fabsf(vector[i]))
+        scale = <float>126 / peak
+        for i in range(places.shape[0]):
+            rounded = <int64_t>(128.0 + (vector[i] * scale + dither[i])) - 128
+            out[places[i]] = <int8_t>rounded
+            total += rounded
+    return total, peak / 126.0
 
 
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,

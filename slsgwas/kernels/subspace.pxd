@@ -1,6 +1,7 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uintptr_t
 
 from slsgwas.kernels.links cimport Links
+from slsgwas.kernels.memory cimport Memory
 from slsgwas.kernels.penalty cimport Penalty
 from slsgwas.kernels.primitives cimport Columns
 from slsgwas.kernels.state cimport State
@@ -11,12 +12,16 @@ cdef enum:
 
 cdef class Subspace:
     cdef State state
-    cdef Columns columns, images
+    cdef Columns columns
     cdef Links links
     cdef double *beta
     cdef int64_t newest, count, n_terms
-    cdef float[:, ::1] image_rows
-    cdef double[:, ::1] directions, bends, scratch
+    cdef Memory memory
+    cdef double *directions[DEPTH]
+    cdef double *bends[DEPTH]  # the Laplacian times each move
+    cdef uintptr_t images[DEPTH]
+    cdef float *weighted
+    cdef double *scratch[5]
     cdef double noise[DEPTH]  # a bound on each image's rounding error
     cdef unsigned stale  # a bit for each move whose bend is out of date
     cdef void begin(self) noexcept nogil

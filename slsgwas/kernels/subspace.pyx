@@ -5,15 +5,11 @@ except those of coefficients that reach zero. Nearly parallel moves would magnif
 rounding errors until they fit the trait, so such a step is made from the genotypes.
 """
 
-import numpy as np
-
 from libc.math cimport copysign, fabs
 from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.penalty cimport slope, sparse_term
 from slsgwas.kernels.primitives cimport STRIP, simd
-
-from slsgwas.kernels.primitives import aligned_zeros, row_addresses
 
 cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
 cdef double LONGEST = 2  # for any coefficient; under separation the loss is flat, and sets no limit
@@ -22,17 +18,21 @@ cdef double MOST_NOISE = 1e-5  # of the threshold, in a step made from images
 
 
 cdef class Subspace:
-    """Recent moves of the coefficients, with those of the unpenalised terms after the SNPs'."""
+    """Recent moves of the coefficients, with those of the unpenalised terms after the SNPs'.
 
-    def __init__(self, State state, Columns columns, Links links, double[::1] beta):
-        self.state, self.columns, self.links, self.beta = state, columns, links, &beta[0]
+    Its owner points `beta` at the coefficients.
+    """
+
+    def __init__(self, State state, Columns columns, Links links):
+        self.state, self.columns, self.links, self.memory = state, columns, links, Memory()
         self.n_terms = columns.count + state.covariates.count
-        self.directions = np.zeros((DEPTH, self.n_terms + STRIP))
-        self.bends = np.zeros((DEPTH, self.n_terms))  # the Laplacian times each move
-        images = aligned_zeros((DEPTH + 1, state.length), np.float32)  # and a scratch row
-        self.image_rows = images
-        self.images = Columns(row_addresses(images), None, state.length, images)
-        self.scratch = np.zeros((5, self.n_terms + STRIP))
+        for d in range(DEPTH):
+            self.directions[d] = self.memory.doubles(self.n_terms + STRIP)
+            self.bends[d] = self.memory.doubles(self.n_terms)
+            self.images[d] = <uintptr_t>self.memory.floats(state.length)
+        for d in range(5):
+            self.scratch[d] = self.memory.doubles(self.n_terms + STRIP)
+        self.weighted = self.memory.floats(state.length)
 
     cdef void begin(self) noexcept nogil:
         """Start a new move in place of the oldest."""
@@ -40,15 +40,15 @@ cdef class Subspace:
         self.count += 1
         self.noise[self.newest] = 0
         self.stale |= 1 << self.newest
-        memset(&self.directions[self.newest, 0], 0, self.n_terms * sizeof(double))
-        memset(&self.image_rows[self.newest, 0], 0, self.state.length * sizeof(float))
+        memset(self.directions[self.newest], 0, self.n_terms * sizeof(double))
+        memset(<float *>self.images[self.newest], 0, self.state.length * sizeof(float))
 
     cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil:
         """Add a change of some coefficients to the newest move."""
         cdef double size = 0
         cdef int64_t j
         for j in range(count):
-            self.directions[self.newest, first + j] += change[j]
+            self.directions[self.newest][first + j] += change[j]
             size += fabs(change[j])
         self.noise[self.newest] += ROUNDING * size
         self.stale |= 1 << self.newest
@@ -56,20 +56,20 @@ cdef class Subspace:
     cdef void extend_by_step(self, const double *theta_change) noexcept nogil:
         """Add the state's step, and the change of the unpenalised terms in it."""
         self.extend(self.columns.count, self.state.covariates.count, theta_change)
-        simd().axpy(1, self.state.step, &self.image_rows[self.newest, 0], self.state.length)
+        simd().axpy(1, self.state.step, <float *>self.images[self.newest], self.state.length)
 
     cdef void drop_zeros(self) noexcept nogil:
         """Take coefficients that are now zero out of every move."""
-        cdef double *change = &self.scratch[0, 0]
+        cdef double *change = self.scratch[0]
         cdef int64_t d, j
         for d in range(min(self.count, DEPTH)):
             for j in range(self.columns.count):
                 change[j] = 0
-                if self.beta[j] == 0 and self.directions[d, j] != 0:
-                    change[j] = -self.directions[d, j]
-                    self.directions[d, j] = 0
+                if self.beta[j] == 0 and self.directions[d][j] != 0:
+                    change[j] = -self.directions[d][j]
+                    self.directions[d][j] = 0
                     self.stale |= 1 << d
-            self.columns.add(0, self.columns.count, change, &self.image_rows[d, 0])
+            self.columns.add(0, self.columns.count, change, <float *>self.images[d])
 
     cdef bint newton(self, const Penalty *penalty, double *factors) noexcept nogil:
         """How much of each move the Newton step takes. False if it takes none."""
@@ -79,22 +79,21 @@ cdef class Subspace:
         cdef double direction[DEPTH]
         cdef double bent[DEPTH]
         cdef int64_t a, b, c, d, j, used = min(self.count, DEPTH)
-        cdef float *weighted = &self.image_rows[DEPTH, 0]
         cdef double beta, sloped, ratio
         memset(hessian, 0, sizeof(hessian))
         memset(pull, 0, sizeof(pull))
         self.state.weigh()
-        self.images.dots(0, used, self.state.residual, pull)
+        simd().dense_dots(self.images, NULL, used, self.state.residual, self.state.length, pull)
         for a in range(used):
-            simd().multiply(self.state.weights, &self.image_rows[a, 0], self.state.length, weighted)
-            self.images.dots(0, a + 1, weighted, hessian[a])
+            simd().multiply(self.state.weights, <float *>self.images[a], self.state.length, self.weighted)
+            simd().dense_dots(self.images, NULL, a + 1, self.weighted, self.state.length, hessian[a])
             pull[a] /= self.state.loss.n_samples
             for b in range(a + 1):
                 hessian[a][b] /= self.state.loss.n_samples
                 hessian[b][a] = hessian[a][b]
             own[a] = hessian[a][a]
             if penalty.smoothing and self.stale >> a & 1:
-                self.links.laplacian(0, self.columns.count, &self.directions[a, 0], &self.bends[a, 0])
+                self.links.laplacian(0, self.columns.count, self.directions[a], self.bends[a])
         self.stale = 0
         for j in range(self.columns.count):
             beta = self.beta[j]
@@ -102,8 +101,8 @@ cdef class Subspace:
                 continue
             sloped = slope(penalty, beta)
             for a in range(DEPTH):
-                direction[a] = self.directions[a, j]
-                ratio = penalty.ridge * direction[a] + penalty.smoothing * self.bends[a, j]
+                direction[a] = self.directions[a][j]
+                ratio = penalty.ridge * direction[a] + penalty.smoothing * self.bends[a][j]
                 pull[a] -= copysign(sloped, beta) * direction[a] + beta * ratio
                 bent[a] = ratio - (penalty.concavity if sloped > 0 else 0) * direction[a]
             for a in range(DEPTH):
@@ -130,8 +129,8 @@ cdef class Subspace:
 
     cdef double penalty_rise(self, const Penalty *penalty, const double *old, const double *new) noexcept nogil:
         """The penalty at the new coefficients, less that at the old."""
-        cdef double *middle = &self.scratch[3, 0]
-        cdef double *bend = &self.scratch[4, 0]
+        cdef double *middle = self.scratch[3]
+        cdef double *bend = self.scratch[4]
         cdef double rise = 0
         cdef int64_t j
         for j in range(self.columns.count):
@@ -147,9 +146,9 @@ cdef class Subspace:
     cdef void leap(self, const Penalty *penalty) noexcept nogil:
         """Take the Newton step, or a part of it, if that lowers the objective."""
         cdef double factors[DEPTH]
-        cdef double *change = &self.scratch[0, 0]
-        cdef double *overshoot = &self.scratch[1, 0]
-        cdef double *trial = &self.scratch[2, 0]
+        cdef double *change = self.scratch[0]
+        cdef double *overshoot = self.scratch[1]
+        cdef double *trial = self.scratch[2]
         cdef int64_t count = self.columns.count, j, d
         cdef double noise, longest
         self.drop_zeros()
@@ -160,7 +159,7 @@ cdef class Subspace:
             for j in range(self.n_terms):
                 change[j] = 0
                 for d in range(DEPTH):
-                    change[j] += factors[d] * self.directions[d, j]
+                    change[j] += factors[d] * self.directions[d][j]
                 longest = max(longest, fabs(change[j]))
             if longest > LONGEST:
                 for j in range(self.n_terms):
@@ -176,7 +175,7 @@ cdef class Subspace:
             for d in range(DEPTH):
                 noise += fabs(factors[d]) * self.noise[d]
             if noise < MOST_NOISE * penalty.threshold:
-                self.images.add(0, DEPTH, factors, self.state.step)
+                simd().dense_add(self.images, NULL, DEPTH, factors, self.state.length, self.state.step)
                 self.columns.add(0, count, overshoot, self.state.step)
             else:
                 self.columns.add(0, count, change, self.state.step)

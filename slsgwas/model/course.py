@@ -16,7 +16,7 @@ from slsgwas.runtime.context import Context
 from slsgwas.settings.models import SMALLEST_THRESHOLD, Grid
 
 PATIENCE = 5  # successive points clearly worse than the best
-SECONDS_PER_REMOTE_TASK = 30.0
+SECONDS_PER_LOCAL_TASK, SECONDS_PER_REMOTE_TASK = 0.1, 30.0
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,7 @@ class Course:
         context: Context,
     ) -> None:
         self._scorer, self._measure, self._stops_early = scorer, measure, grid.automatic
+        self.paces_paths = scorer is not None
         top = threshold / penalty.alpha
         values = np.array(grid.values) * (top if grid.automatic else 1)
         values = values[values * penalty.alpha >= min(SMALLEST_THRESHOLD, threshold)]
@@ -129,8 +130,10 @@ def run_courses(
     courses: list[Course], folds: list[Fold], context: Context, after_round: Callable[[], None]
 ) -> None:
     """Run every course to its end. `folds` starts with the final training set."""
-    # Here, paths return after each pass, so that the next pass serves all of them.
-    shared = folds, SECONDS_PER_REMOTE_TASK if context.executor.slots else 0.0
+    # Here, paths that wait for their scores return after each pass, so that the next serves all.
+    seconds = 0.0 if any(course.paces_paths for course in courses) else SECONDS_PER_LOCAL_TASK
+    remote = context.executor.slots > 0
+    shared = folds, SECONDS_PER_REMOTE_TASK if remote else seconds, remote
     with context.progress("Fitting", len(courses)) as advance:
         shown = 0.0
         while places := [
@@ -152,13 +155,13 @@ def run_courses(
 
 
 def _advance(
-    shared: tuple[list[Fold], float], items: Sequence[tuple[int, Path]], context: Context
+    shared: tuple[list[Fold], float, bool], items: Sequence[tuple[int, Path]], context: Context
 ) -> list[Path]:
     """Take some paths on, for about this many seconds or as far as they may go."""
-    folds, seconds = shared
+    folds, seconds, remote = shared
     deadline = time.monotonic() + seconds
     # A task may be run again after a worker is lost, so a remote one leaves its input as it is.
-    paths = [copy.deepcopy(path) if seconds else path for _, path in items]
+    paths = [copy.deepcopy(path) if remote else path for _, path in items]
     for (fold, _), path in zip(items, paths, strict=True):
         path.attach(folds[fold].problem, folds[fold].baseline, context)
     trace(paths, context, lambda: time.monotonic() >= deadline)

@@ -1,6 +1,7 @@
 """Keeps a path's Gram blocks in step with its working set and its sample weights."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,10 +51,10 @@ class Curvature:
         self, ids: Ints, columns: Columns, covariates: Columns, checkpoint: Checkpoint
     ) -> Gram:
         """The Gram blocks of a working set."""
-        inner = set(ids.searchsorted(self._cuts).tolist()) - {0, len(ids)}
-        starts: Ints = np.array([0, *sorted(inner), len(ids)])
-        while (wide := np.flatnonzero(starts[1:] - starts[:-1] > 3 * BLOCK)).size:
-            starts = np.insert(starts, wide + 1, (starts[wide] + starts[wide + 1]) // 2)
+        bounds = [0, *sorted(set(ids.searchsorted(self._cuts).tolist()) - {0, len(ids)}), len(ids)]
+        while halves := [(a + b) // 2 for a, b in pairwise(bounds) if b - a > 3 * BLOCK]:
+            bounds = sorted(bounds + halves)
+        starts: Ints = np.array(bounds)
         gram = self._fill(ids, starts, columns, covariates, checkpoint)
         while gram.widest > BLOCK:
             wide = np.flatnonzero(np.diff(starts) > BLOCK)

@@ -51,7 +51,7 @@ class PackedPredictors(Predictors):
         self._byte_tables = np.tile(np.array([128, 0, 64, 0], np.uint8), (self.n_columns, 1))
         self._byte_tables[:, 1] = 64 + rounded
         self._slack = (abs(rounded / 64 - self._centres) * missing * self._scales).astype("f4")
-        self._byte_places = _transposed(genotypes.samples, 4).astype(np.intp)
+        self._byte_places = _transposed(genotypes.samples, 4).astype(np.int64)
         self._dither = np.random.default_rng(0).random(self.n_samples, np.float32)
 
         self._length = padded(self.n_samples)
@@ -82,15 +82,14 @@ class PackedPredictors(Predictors):
 
         By Hoeffding's inequality, an error passes the margin with probability below 1e-13.
         """
-        values = np.stack(vectors)[:, : self.n_samples]
-        peaks = np.maximum(abs(values).max(axis=1), np.float32(1e-30))
-        rounded = np.floor(values * (126 / peaks)[:, None] + self._dither).astype(np.int8)
-        totals = rounded.sum(axis=1, dtype=np.int64)
-        spread = aligned_zeros((len(values), self.genotypes.length), np.int8)
-        for row, source in zip(spread, rounded, strict=True):
-            row[self._byte_places] = source
-        steps = peaks.astype(np.float64) / 126
-        products = np.empty((len(values), self.n_columns), np.float32)
+        count = len(vectors)
+        spread = aligned_zeros((count, self.genotypes.length), np.int8)
+        totals, steps = np.empty(count, np.int64), np.empty(count)
+        for v, vector in enumerate(vectors):
+            totals[v], steps[v] = packed.round_to_bytes(
+                vector, self._dither, self._byte_places, spread[v]
+            )
+        products = np.empty((count, self.n_columns), np.float32)
 
         def scan_slice(rows: slice) -> None:
             packed.scan(
@@ -107,8 +106,8 @@ class PackedPredictors(Predictors):
 
         context.map(scan_slice, self.slices())
         return [
-            Scan(row, 4 * step * self.n_samples**0.5, 127 * step, self._slack)
-            for row, step in zip(products, steps.tolist(), strict=True)
+            Scan(products[v], 4 * step * self.n_samples**0.5, 127 * step, self._slack)
+            for v, step in enumerate(steps.tolist())
         ]
 
     def slices(self) -> list[slice]:

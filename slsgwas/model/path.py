@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 
 from slsgwas.arrays import Floats, Ints
-from slsgwas.kernels.descent import Solver, exceeding
+from slsgwas.kernels.descent import Solver
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.links import Links
 from slsgwas.kernels.state import State
+from slsgwas.kernels.working import WorkingSet
 from slsgwas.model.baseline import Baseline, as_vectors
 from slsgwas.model.curvature import WORK_PER_CALL, Curvature
+from slsgwas.model.intake import admit
 from slsgwas.model.penalties import WARM_START_RATIO, Penalty, Terms
 from slsgwas.model.predictors import Predictors, Scan
-from slsgwas.model.working_set import WorkingSet, among
 from slsgwas.runtime.context import Context
 
 # Of the threshold. With the solver's allowance for the unpenalised terms, this makes 1e-3.
@@ -57,7 +58,7 @@ def largest_pull(predictors: Predictors, baseline: Baseline, context: Context) -
     residuals = as_vectors(baseline.residuals[None])
     (scan,) = predictors.scan(list(residuals), context)
     assured = (abs(scan.products) - scan.peak * scan.slack).max(initial=0) - 2 * scan.margin
-    ids = exceeding(scan.products, scan.slack, scan.peak, assured)
+    ids = WorkingSet().outside(scan.products, scan.slack, scan.peak, assured)
     products = predictors.columns(ids).products(residuals)
     return float(abs(products).max(initial=0) / baseline.training.sum())
 
@@ -156,19 +157,18 @@ class Path:
         )
         share = max(1 - (3 if self.penalty.gamma else 1) * fall, 0.5)
         cutoff = self.state.loss.n_samples * self._terms.threshold * share
-        working.keep((working.beta != 0) | (abs(scan.products[working.ids]) > STAYING * cutoff))
-        self._admit(exceeding(scan.products, scan.slack, 0, cutoff), scan)
+        working.keep(scan.products, STAYING * cutoff)
+        self._admit(working.outside(scan.products, scan.slack, 0, cutoff), scan)
 
     def _admit(self, candidates: Ints, scan: Scan) -> bool:
         priority = None if self.penalty.shares_twins else self.problem.priority
-        return self.working.admit(candidates, scan.products, self.problem.predictors, priority)
+        return admit(self.working, candidates, scan.products, self.problem.predictors, priority)
 
     def _violators(self, scan: Scan) -> Ints:
         """Columns outside the working set whose exact pull passes the threshold."""
         n, terms = self.state.loss.n_samples, self._terms
         bound = terms.threshold * (1 + TOLERANCE)
-        ids = exceeding(scan.products, scan.slack, scan.peak, n * bound - scan.margin)
-        ids = ids[~among(ids, self.working.ids)]
+        ids = self.working.outside(scan.products, scan.slack, scan.peak, n * bound - scan.margin)
         if not len(ids):
             return ids
         pulls = self.problem.predictors.columns(ids).products(self.state.residuals()[None])[0] / n
@@ -185,9 +185,8 @@ class Path:
         columns = self.problem.predictors.columns(ids)
         network = self.problem.network
         links = Links(network, ids) if network and terms.smoothing else None
-        sweeps_per_call = int(
-            np.clip(WORK_PER_CALL / (len(ids) + 1) / columns.length, 1, SWEEPS_BETWEEN_CHECKS)
-        )
+        affordable = int(WORK_PER_CALL / (len(ids) + 1) / columns.length)
+        sweeps_per_call = min(max(affordable, 1), SWEEPS_BETWEEN_CHECKS)
         before, solver = state.value, None
         while True:
             if solver is None:
@@ -215,14 +214,11 @@ class Path:
     def _trend(self) -> tuple[Floats, Floats]:
         """The last step along the path, for the coefficients that are still in the model."""
         older, newer = self._recent
-        trend = self.working.beta.copy()
-        shared = among(older.ids, newer.ids)
-        trend[self.working.ids.searchsorted(older.ids[shared])] -= older.beta[shared]
-        return trend, newer.theta - older.theta
+        return self.working.change_since(older.ids, older.beta), newer.theta - older.theta
 
     def _on_plateau(self, fit: Fit) -> bool:
         """Past MCP's knot, λ1 has no effect. Such points must tie, or rounding would pick one."""
-        if not (self.penalty.gamma and self._recent):
+        if not (self.penalty.gamma and self._recent and len(self._recent[-1].ids) == len(fit.ids)):
             return False
         last = self._recent[-1]
         knot = self.penalty.gamma * last.lambda1
@@ -231,12 +227,12 @@ class Path:
         )
 
     def _accept(self, objective: float, converged: bool) -> None:
-        active = self.working.beta != 0
-        saturated = bool(active.any()) and self.state.value < SATURATED * self._baseline_loss
+        ids, beta = self.working.active()
+        saturated = len(ids) > 0 and self.state.value < SATURATED * self._baseline_loss
         fit = Fit(
             self.lambdas[self.index],
-            self.working.ids[active],
-            self.working.beta[active],
+            ids,
+            beta,
             self.state.unpenalised().copy(),
             objective,
             converged,

@@ -221,6 +221,13 @@ class Cluster(Threads):
         return workers
 
     @contextmanager
+    def _sharing_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException as error:
+            self._fail(error)
+
+    @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield

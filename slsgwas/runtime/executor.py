@@ -1,9 +1,8 @@
 """Where tasks run."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Protocol, TypeVar
+from typing import Any, NoReturn, Protocol, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,14 +49,10 @@ class Threads:
         if self._failure is not None:
             raise self._failure
 
-    @contextmanager
-    def _sharing_failure(self) -> Iterator[None]:
+    def _fail(self, error: BaseException) -> NoReturn:
         """Only the main thread sees Ctrl-C. The others learn of it at their next checkpoint."""
-        try:
-            yield
-        except BaseException as error:
-            self._failure = self._failure or error
-            raise
+        self._failure = self._failure or error
+        raise error
 
     def spread(
         self,
@@ -70,19 +65,23 @@ class Threads:
 
     def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         waiting = iter(range(len(items)))
-        results: dict[int, Result] = {}
+        results: list[Any] = [None] * len(items)
 
         def drain() -> None:
-            with self._sharing_failure():
+            try:
                 for index in waiting:
                     self.checkpoint()
                     results[index] = task(items[index])
+            except BaseException as error:
+                self._fail(error)
 
-        with self._sharing_failure():
+        try:
             helpers = [self._pool.submit(drain) for _ in range(min(self.workers, len(items)) - 1)]
             drain()
             for helper in helpers:
                 # Cancelling helpers that never started lets a task call map without deadlock.
                 if not helper.cancel():
                     helper.result()
-        return [results[index] for index in range(len(items))]
+        except BaseException as error:
+            self._fail(error)
+        return results
