@@ -40,18 +40,19 @@ cdef class WorkingSet:
         cdef const int64_t[::1] ids = self.ids
         cdef int64_t group, j, member = 0, found = 0, count = pulls.shape[0]
         cdef int any_hit
-        for group in range((count + 31) // 32):
-            any_hit = 32 * group + 32 > count
-            if not any_hit:
-                for j in range(32 * group, 32 * group + 32):
-                    any_hit |= fabsf(pulls[j]) + peak * slack[j] > cutoff
-            if any_hit:
-                for j in range(32 * group, min(32 * group + 32, count)):
-                    if fabsf(pulls[j]) + peak * slack[j] > cutoff:
-                        while member < ids.shape[0] and ids[member] < j:
-                            member += 1
-                        out[found] = j
-                        found += member == ids.shape[0] or ids[member] != j
+        with nogil:
+            for group in range((count + 31) // 32):
+                any_hit = 32 * group + 32 > count
+                if not any_hit:
+                    for j in range(32 * group, 32 * group + 32):
+                        any_hit |= fabsf(pulls[j]) + peak * slack[j] > cutoff
+                if any_hit:
+                    for j in range(32 * group, min(32 * group + 32, count)):
+                        if fabsf(pulls[j]) + peak * slack[j] > cutoff:
+                            while member < ids.shape[0] and ids[member] < j:
+                                member += 1
+                            out[found] = j
+                            found += member == ids.shape[0] or ids[member] != j
         return result[:found].copy()
 
     def distinct(self, new, const double[:, ::1] projections, const int64_t[::1] priority):
