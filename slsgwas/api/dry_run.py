@@ -10,10 +10,11 @@ import polars as pl
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix import Matrix
 from slsgwas.model import ld
+from slsgwas.model.stability import HALVES_AT_ONCE
 from slsgwas.model.tuning import needs_folds
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
-from slsgwas.runtime.estimate import SHARE_OF_A_PATH, DryRunFinished, Estimate, Work
+from slsgwas.runtime.estimate import DryRunFinished, Estimate, Work
 from slsgwas.settings.models import Network, Screening, Tuning
 from slsgwas.settings.study import Filters
 from slsgwas.steps.network import NetworkBuilder, cutoff, partner_ends
@@ -107,8 +108,10 @@ class DryRun:
         cells = fileset.fam.height * fileset.bim.height
         if isinstance(study.genotypes, Matrix):
             held = 3 * 4 * cells  # as read, in the samples' order, and standardised
+        elif self._command in ("predict", "interact") or cells // 4 > self._context.memory // 2:
+            held = 0  # only a model's variants are read, or the .bed streams
         else:
-            held = cells // 4 if cells // 4 <= self._context.memory // 2 else 0
+            held = cells // 4
         pairs = edges = 0.0
         if network := self._setting(Network):
             pairs, edges = _pairs_and_edges(study, network, self._context)
@@ -128,7 +131,8 @@ class DryRun:
         sets = self._context.counts.get("sets_fitted", 1)
         if self._command == "stability":
             halves = 2 * values["pairs"]
-            work, screens = replace(work, paths=1, fits=SHARE_OF_A_PATH * halves), halves / 2
+            fits = halves / HALVES_AT_ONCE
+            work, screens = replace(work, paths=HALVES_AT_ONCE, fits=fits), halves / 2
         elif tuning:
             screens = 1 if tuning.validation else 1 + tuning.folds
             paths = sum(

@@ -12,7 +12,6 @@ from slsgwas.runtime.context import Observer
 from slsgwas.settings.running import Run
 from slsgwas.settings.saved import ModelChoice, Scoring
 from slsgwas.settings.study import Filters, Inputs
-from slsgwas.steps.load import load
 from slsgwas.steps.predict import score_cohort
 from slsgwas.steps.qc import quality_control
 
@@ -53,8 +52,7 @@ def predict(
         # Nobody leaves for want of a trait or a covariate.
         bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
         bare = replace(bare, covar=None, covar_name=None, sex=False, pcs=None)
-        with context.stage("load"):
-            study = load(bare, context, ignore_trait=True)
+        study = session.load(bare, ignore_trait=True)
         if filters.mind < 1:
             study = quality_control(
                 study, Filters(mind=filters.mind, geno=1, hwe=0, maf=0), context

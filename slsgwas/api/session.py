@@ -45,9 +45,11 @@ class Session:
         study = self.load(inputs, need_trait=need_trait)
         return self.filter(study, inputs, filters, need_trait=need_trait)
 
-    def load(self, inputs: Inputs, *, need_trait: bool = False) -> LoadedStudy:
+    def load(
+        self, inputs: Inputs, *, need_trait: bool = False, ignore_trait: bool = False
+    ) -> LoadedStudy:
         with self.context.stage("load"):
-            study = load(inputs, self.context, need_trait=need_trait)
+            study = load(inputs, self.context, need_trait=need_trait, ignore_trait=ignore_trait)
         if self.dry_run:
             self.dry_run.study = study
         return study

@@ -17,7 +17,14 @@ from slsgwas.model.candidates import candidates
 from slsgwas.model.cohort import Cohort
 from slsgwas.model.penalties import Penalty
 from slsgwas.model.predictors import Predictors
-from slsgwas.model.stability import Bound, Race, check_halves, half_sample, run_races
+from slsgwas.model.stability import (
+    HALVES_AT_ONCE,
+    Bound,
+    Race,
+    check_halves,
+    half_sample,
+    run_races,
+)
 from slsgwas.model.tuning import penalties_of
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.settings.models import Network, Screening
@@ -28,7 +35,6 @@ from slsgwas.steps.network import NetworkBuilder, refuse_unplaced
 from slsgwas.steps.stability import blind_loci, locus_table, snp_table
 
 TABLES = ["stability.tsv", "stability-loci.tsv"]
-HALVES_PER_BATCH = 12
 CACHE_BUDGET = 2**28  # bytes; halves seldom want the same columns, so more copies save little
 
 
@@ -82,7 +88,7 @@ def stability(
         halves = Halves(cohort, predictors, whole, network, screening, penalty, locus, bound.q)
         with context.stage("solve"):
             entries = context.distribute(
-                first_loci, halves, range(n_halves), "Fitting halves", HALVES_PER_BATCH
+                first_loci, halves, range(n_halves), "Fitting halves", HALVES_AT_ONCE
             )
         del halves, networks, whole, predictors  # room for the tables
         with context.stage("write"):

@@ -18,6 +18,7 @@ from slsgwas.runtime.context import Context
 
 # Shares of a half's largest λ1, at the default grid's spacing and down to 0.001.
 GRID: Floats = WARM_START_RATIO ** np.arange(1, 150)
+HALVES_AT_ONCE = 12  # that share their passes
 FEWEST = 10  # cases, controls, and groups of samples
 ROUNDING = 1e-9
 

@@ -10,12 +10,12 @@ SECONDS = {
     "start": 0.4,
     "variant": 1.2e-6,  # read, and written to a table
     "genotype counted": 2e-10,
-    "genotype tested": 2.5e-9,
-    "genotype in PCA": 5e-9,
+    "genotype tested": 4e-9,
+    "genotype in PCA": 1e-8,
     "sample of a pair": 3e-12,
     "edge": 2e-7,
     "sample of a path": 2.5e-5,
-    "genotype of a path": 1e-10,
+    "genotype of a path": 2e-10,
 }
 BYTES = {
     "start": 110 * MB,
@@ -27,7 +27,7 @@ BYTES = {
     "thread": 8 * MB,
 }
 COLUMNS_IN_USE = 20_000  # that the paths of a fit copy, at most
-SHARE_OF_A_PATH = 0.1  # that a half of stability selection runs
+FULL_PATH = 5000  # variants; with fewer, a path has fewer in its models
 MEMORY_MARGIN, TIME_MARGIN, FEWEST_MINUTES = 2, 4, 10
 
 
@@ -58,7 +58,7 @@ class Work:
             "genotype in PCA": genotypes * self.components,
             "sample of a pair": self.samples * self.pairs,
             "edge": self.edges,
-            "sample of a path": in_paths,
+            "sample of a path": in_paths * min(self.fitted / FULL_PATH, 1) ** 0.5,
             "genotype of a path": in_paths * self.fitted,
         }
         return sum(SECONDS[unit] * count for unit, count in units.items())

@@ -1,7 +1,8 @@
 """Where tasks run."""
 
+import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NoReturn, Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -43,6 +44,7 @@ class Threads:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._pool = ThreadPoolExecutor(max(workers - 1, 1), "slsgwas")
+        self._idle = threading.Semaphore(workers - 1)
         self._failure: BaseException | None = None
 
     def checkpoint(self) -> None:
@@ -76,10 +78,13 @@ class Threads:
                 self._fail(error)
 
         try:
-            helpers = [self._pool.submit(drain) for _ in range(min(self.workers, len(items)) - 1)]
+            # Only idle threads are asked. Work queued behind a long task would keep its data alive.
+            helpers: list[Future[None]] = []
+            while len(helpers) < len(items) - 1 and self._idle.acquire(blocking=False):
+                helpers.append(self._pool.submit(drain))
+                helpers[-1].add_done_callback(lambda _: self._idle.release())
             drain()
             for helper in helpers:
-                # Cancelling helpers that never started lets a task call map without deadlock.
                 if not helper.cancel():
                     helper.result()
         except BaseException as error:

@@ -1,6 +1,8 @@
 """Work that is pickled, split up, interrupted or resumed gives the same tables."""
 
 import pickle
+import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -115,3 +117,19 @@ def test_finished_units_are_reused(tmp_path, monkeypatch):
         first.distribute(_square_below, 5, range(8), None, batch=2)
     found = second.distribute(_square_below, 100, range(8), None, batch=3)
     assert np.subtract(found, np.arange(8) ** 2).tolist() == [5] * 4 + [100] * 4
+
+
+def test_a_nested_map_keeps_no_data_while_the_other_threads_are_busy():
+    threads, both_busy = Threads(2), threading.Barrier(2, timeout=60)
+
+    def freed(_):
+        both_busy.wait()
+        items = [np.zeros(1), np.zeros(1)]
+        watched = weakref.ref(items[0])
+        threads.map(np.sum, items)
+        del items
+        gone = watched() is None
+        both_busy.wait()
+        return gone
+
+    assert threads.map(freed, range(2)) == [True, True]
