@@ -9,6 +9,7 @@ import polars as pl
 
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix import Matrix
+from slsgwas.data.matrix_file import BYTES_PER_CELL
 from slsgwas.model import ld
 from slsgwas.model.stability import HALVES_AT_ONCE
 from slsgwas.model.tuning import needs_folds
@@ -107,7 +108,7 @@ class DryRun:
         fileset, variants = study.fileset, round(self._passing * study.variants.height)
         cells = fileset.fam.height * fileset.bim.height
         if isinstance(study.genotypes, Matrix):
-            held = 3 * 4 * cells  # as read, in the samples' order, and standardised
+            held = BYTES_PER_CELL * cells
         elif self._command in ("predict", "interact") or cells // 4 > self._context.memory // 2:
             held = 0  # only a model's variants are read, or the .bed streams
         else:

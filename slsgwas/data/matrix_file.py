@@ -17,7 +17,7 @@ from slsgwas.errors import InputError
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
-BYTES_PER_CELL = 40  # as text, and then as a number
+BYTES_PER_CELL = 60  # as text, and then as a number
 FOOTERS = {"total", "totals", "sum", "mean", "average"}
 # What PLINK's --export A writes after the IDs.
 RAW_COLUMNS = {"FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX", "TRAIT": "PHENOTYPE"}
