@@ -32,13 +32,17 @@ cdef class Gram:
         self.cross = np.zeros((len(ids), len(whitening)))
 
     def __reduce__(self):
-        """The copy has no columns: it serves only as the `previous` of another."""
+        """The copy is a released one."""
         settings = self.ids, np.asarray(self.starts), np.asarray(self.weights), self.mean_weight
         contents = np.asarray(self.entries), np.asarray(self.cross)
         return Gram, (None, None, *settings, np.asarray(self.whitening)), contents
 
     def __setstate__(self, contents):
         np.asarray(self.entries)[:], np.asarray(self.cross)[:] = contents
+
+    def release(self):
+        """Let the columns' memory go. It then serves only as the `previous` of another."""
+        self.columns = None
 
     cdef float *block(self, int64_t b) noexcept nogil:
         return &self.entries[self.offsets[b]]

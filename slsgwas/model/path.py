@@ -207,6 +207,7 @@ class Path:
             outworn = self._curvature.outworn(self._baseline, state, sweeps - optimal, len(ids))
             if optimal or self._sweeps >= MAX_SWEEPS:
                 self._objective = solver.objective()
+                gram.release()
                 return state.value != before
             if outworn:
                 solver = None
