@@ -8,7 +8,7 @@ import polars as pl
 
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.numbers import parse_numbers
-from slsgwas.data.text import read_table
+from slsgwas.data.text import read_table, without_quotes
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 
@@ -105,5 +105,5 @@ def _names(variants: pl.DataFrame) -> pl.DataFrame:
     )
     aliases = own.with_columns(ID_=swapped).filter(variants["ID"] == made)
     quoted = own.filter(pl.col("ID_").str.starts_with('"'))
-    unquoted = quoted.with_columns(pl.col("ID_").str.replace(r'^"([^"]*)"$', "${1}"))
+    unquoted = quoted.with_columns(without_quotes(pl.col("ID_")))
     return pl.concat([own, aliases, unquoted]).unique("ID_", keep="first")

@@ -269,8 +269,12 @@ def _tidy(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(CELLS.str.strip_chars().replace("", None))
 
 
+def without_quotes(cells: pl.Expr) -> pl.Expr:
+    return cells.str.replace(r'^"([^"]*)"$', "${1}")
+
+
 def _unquote(rows: pl.DataFrame) -> pl.DataFrame:
-    return rows.with_columns(CELLS.str.replace(r'^"([^"]*)"$', "${1}"))
+    return rows.with_columns(without_quotes(CELLS))
 
 
 def _any_cell(rows: pl.DataFrame, pattern: str) -> bool:

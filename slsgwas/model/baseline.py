@@ -118,3 +118,7 @@ class Baseline(Transient):
         """Coefficient directions, in rows, whose terms are orthonormal under the weights."""
         basis = self.unpenalised.basis
         return inverse_root(self.span @ ((basis * weights) @ basis.T) @ self.span.T) @ self.span
+
+    def orthonormal_terms(self) -> Floats:
+        """Terms × samples: the unpenalised terms, orthonormal under this fit's own weights."""
+        return self.whitening(self.weights) @ self.unpenalised.basis

@@ -59,7 +59,6 @@ class Course:
         context: Context,
     ) -> None:
         self._scorer, self._measure, self._stops_early = scorer, measure, grid.automatic
-        self.paces_paths = scorer is not None
         top = threshold / penalty.alpha
         values = np.array(grid.values) * (top if grid.automatic else 1)
         values = values[values * penalty.alpha >= min(SMALLEST_THRESHOLD, threshold)]
@@ -82,6 +81,10 @@ class Course:
         self._best_deviances = scorer.baseline_deviances if scorer and self.points else None
         self._index = self._worse_in_a_row = 0
         self.update()
+
+    @property
+    def scored(self) -> bool:
+        return self._scorer is not None
 
     @property
     def share_done(self) -> float:
@@ -131,7 +134,7 @@ def run_courses(
 ) -> None:
     """Run every course to its end. `folds` starts with the final training set."""
     # Here, paths that wait for their scores return after each pass, so that the next serves all.
-    seconds = 0.0 if any(course.paces_paths for course in courses) else SECONDS_PER_LOCAL_TASK
+    seconds = 0.0 if any(course.scored for course in courses) else SECONDS_PER_LOCAL_TASK
     remote = context.executor.slots > 0
     shared = folds, SECONDS_PER_REMOTE_TASK if remote else seconds, remote
     with context.progress("Fitting", len(courses)) as advance:

@@ -16,7 +16,7 @@ RETESTED, BISECTIONS = 16, 6
 def score_test(predictors: Predictors, baseline: Baseline, context: Context) -> Floats:
     """Each column's z, or 0 where the covariates leave it nothing."""
     weights = baseline.weights
-    basis = (baseline.whitening(weights) @ baseline.unpenalised.basis) * weights
+    basis = baseline.orthonormal_terms() * weights
     total = predictors.products(weights[None], context, "squares")[0]
     variance = total.copy()
     vectors = np.vstack([baseline.residuals, basis])
@@ -42,7 +42,7 @@ def cautious_z(z: Floats, predictors: Predictors, baseline: Baseline) -> Floats:
         return sizes
     ids = np.sort(np.argpartition(-sizes, min(RETESTED, len(z)) - 1)[:RETESTED])
     weights, training = baseline.weights, baseline.training
-    basis = baseline.whitening(weights) @ baseline.unpenalised.basis
+    basis = baseline.orthonormal_terms()
     columns = predictors.columns(ids).combine(np.diag(np.sign(z[ids])))[:, : len(weights)]
     adjusted = (columns - ((columns * weights) @ basis.T) @ basis)[:, training]
     eta, y = baseline.eta[training], baseline.outcome.y[training]

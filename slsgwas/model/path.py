@@ -219,7 +219,7 @@ class Path:
 
     def _on_plateau(self, fit: Fit) -> bool:
         """Past MCP's knot, λ1 has no effect. Such points must tie, or rounding would pick one."""
-        if not (self.penalty.gamma and self._recent and len(self._recent[-1].ids) == len(fit.ids)):
+        if not (self.penalty.gamma and self._recent):
             return False
         last = self._recent[-1]
         knot = self.penalty.gamma * last.lambda1

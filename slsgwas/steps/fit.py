@@ -20,7 +20,10 @@ def fit_cohort(
         baselines, held_out, scorer = cohort.splits(tuning.folds if tuned else 0, context)
         predictors = cohort.predictors(context)
         z = score_test(predictors, baselines[0], context)
-        signal = passes_bonferroni(float(cautious_z(z, predictors, baselines[0]).max()), len(z))
+        guarded = tuned and tuning.rule == "guarded"  # nothing else asks for the signal
+        signal = guarded and passes_bonferroni(
+            float(cautious_z(z, predictors, baselines[0]).max()), len(z)
+        )
     offers = candidates(
         cohort, predictors, baselines, screening, network_of, "network" in penalties, context
     )

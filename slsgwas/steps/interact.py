@@ -158,7 +158,7 @@ def _robust_z(terms: Floats, baseline: Baseline, groups: Ints, context: Context)
     or when relatives share both.
     """
     weights, n = baseline.weights, len(groups)
-    basis = baseline.whitening(weights) @ baseline.unpenalised.basis
+    basis = baseline.orthonormal_terms()
     leverages = np.einsum("ij,ij->j", basis, basis) * weights
     residuals = baseline.residuals
     inflated = (residuals / np.sqrt(np.maximum(1 - leverages, 1e-6)))[:n]
