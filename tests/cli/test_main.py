@@ -27,7 +27,6 @@ def run_patched(folder, patch):
 import os, signal, sys
 from slsgwas.cli.main import main
 from slsgwas.data.genotypes import Genotypes
-signal.signal(signal.SIGINT, signal.default_int_handler)
 def bed_slices(self):
     {patch}
     yield

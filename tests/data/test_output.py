@@ -59,10 +59,8 @@ def test_no_moment_mixes_runs_and_ctrl_c_waits(tmp_path, monkeypatch):
         replace(source, target)
 
     monkeypatch.setattr(Path, "replace", interrupted)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         outputs.publish()
-    signal.signal(signal.SIGINT, handler)
     assert moments == [{}, {"o.a": "new"}]
     assert contents(tmp_path) == {"o.a": "new", "o.b": "new"}
 

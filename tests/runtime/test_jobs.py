@@ -105,12 +105,7 @@ class TestAQueueThatNeverStartsJobs:
     @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
     def test_a_signal_cancels_the_jobs(self, number):
         command = [*COMMAND, *self.arguments, "--out", self.out, "--worker-wait", "60", "--quiet"]
-        with subprocess.Popen(
-            command,
-            stderr=subprocess.PIPE,
-            text=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        ) as driver:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as driver:
             while len(scripts := list(self.jobs.iterdir())) < 2 and driver.poll() is None:
                 time.sleep(0.01)
             assert not any("PRIVATE KEY" in script.read_text() for script in scripts)
