@@ -12,6 +12,7 @@ from slsgwas.api.session import open_session
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.model import saved
 from slsgwas.model.findings import Finding
+from slsgwas.model.panel import SITE
 from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Observer
 from slsgwas.settings.models import Network, Screening, Tuning
@@ -107,7 +108,7 @@ def fit(
             for suffix, table in _details(findings, study, screening) if outputs.paths else []:
                 outputs.table(suffix, table)
             outputs.table("fitted.snplist", result.fitted.to_frame(), header=False)
-            outputs.text("model.json", saved.text(result.models))
+            outputs.binary("model.json", saved.pieces(result.models))
             for name, suffix in SUFFIXES.items():
                 if tested and getattr(tested, name) is not None:
                     outputs.table(suffix, getattr(tested, name))
@@ -131,5 +132,5 @@ def _details(
         yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())
     if study.loadings is not None and study.trait:
         samples = study.samples.select("FID", "IID", TRAIT=study.trait.values)
-        names = study.loadings.drop(*saved.SITE, "MEAN").columns
+        names = study.loadings.drop(*SITE, "MEAN").columns
         yield "fitted-pcs.tsv", samples.hstack(study.covariates.select(names))

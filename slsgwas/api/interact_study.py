@@ -13,7 +13,8 @@ from slsgwas.data.loaded import LoadedStudy
 from slsgwas.errors import InputError
 from slsgwas.model.components import component_names
 from slsgwas.model.matching import match_model
-from slsgwas.model.saved import SITE, SavedModel
+from slsgwas.model.panel import SITE
+from slsgwas.model.saved import SavedModel
 from slsgwas.runtime.context import Context
 from slsgwas.settings.interact import MOST_SNPS, Interaction
 from slsgwas.settings.study import Filters, Inputs

@@ -16,7 +16,8 @@ from slsgwas.model import ld
 from slsgwas.model.folds import canonical_order
 from slsgwas.model.loci import clump
 from slsgwas.model.packed import PackedPredictors
-from slsgwas.model.saved import FEWEST_PER_LEVEL, SITE
+from slsgwas.model.panel import SITE
+from slsgwas.model.saved import FEWEST_PER_LEVEL
 from slsgwas.runtime.context import Context
 from slsgwas.settings.ancestry import Pruning
 

@@ -22,8 +22,9 @@ from slsgwas.model.course import Point
 from slsgwas.model.loci import clump, locus_graph
 from slsgwas.model.matching import landmarks
 from slsgwas.model.measures import Score
+from slsgwas.model.panel import Panel
 from slsgwas.model.path import Problem
-from slsgwas.model.saved import Panel, SavedCovariate, SavedModel, SavedVariant, common_levels
+from slsgwas.model.saved import SavedCovariate, SavedModel, SavedVariant, common_levels
 from slsgwas.model.tuning import Tuned
 from slsgwas.runtime.context import Context
 
@@ -195,7 +196,7 @@ class Finding:
             predictors="matrix" if isinstance(whole.genotypes, Matrix) else "genotypes",
             sex_from_fam=sex_from_fam,
             landmarks=landmarks(whole.variants),
-            components=None if whole.loadings is None else Panel.of(whole.loadings),
+            components=None if whole.loadings is None else Panel(whole.loadings),
         )
 
 

@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from slsgwas.arrays import Bools, Ints
-from slsgwas.model.saved import SITE, Panel, SavedModel
+from slsgwas.model.panel import SITE, Panel
+from slsgwas.model.saved import SavedModel
 
 LANDMARKS = 200
 FEWEST_FOR_OTHER_STRAND = 10
@@ -125,7 +126,7 @@ def landmarks(variants: pl.DataFrame) -> Panel | None:
     spaced = variants.select(*SITE).gather_every(max(variants.height // (10 * LANDMARKS), 1))
     clear = spaced.filter((a1 != a2) & _complement(a1).ne_missing(a2))
     rows = np.linspace(0, clear.height - 1, min(LANDMARKS, clear.height)).astype(np.int64)
-    return Panel.of(clear[rows]) if clear.height else None
+    return Panel(clear[rows]) if clear.height else None
 
 
 def _complement(allele: pl.Expr) -> pl.Expr:

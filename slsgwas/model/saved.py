@@ -1,23 +1,20 @@
 """The model file: all that scoring a new sample needs, and nothing about any individual."""
 
-import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Self
 
-import numpy as np
 import polars as pl
 
 from slsgwas import __version__
 from slsgwas.data.records import decode
 from slsgwas.data.text import read_bytes
 from slsgwas.errors import InputError
+from slsgwas.model.panel import SITE, Panel, StoredPanel
 from slsgwas.settings.checks import File
 
 FORMAT, FORMAT_VERSION = "slsgwas-model", 1
-SITE = {"ID": pl.String, "CHROM": pl.String, "POS": pl.Int64, "A1": pl.String, "A2": pl.String}
 SHARED = ("landmarks", "components")  # the same for all of a file's models, and stored once
 # A rarer level could name someone, and its effect would give away their trait.
 FEWEST_PER_LEVEL = 5
@@ -52,45 +49,6 @@ def common_levels(values: pl.Series) -> list[str]:
     """The levels of a training sample's text covariate that a model file may name, sorted."""
     counts = values.alias("level").value_counts()
     return counts.filter(pl.col("count") >= FEWEST_PER_LEVEL)["level"].sort().to_list()
-
-
-@dataclass(frozen=True)
-class Panel:
-    """Many variants, column by column. Each of `values` is base64 of little-endian float32."""
-
-    id: list[str]
-    chrom: list[str]
-    pos: list[int]
-    a1: list[str]
-    a2: list[str]
-    values: dict[str, str]
-
-    def __post_init__(self) -> None:
-        lengths = {len(column) for column in (self.id, self.chrom, self.pos, self.a1, self.a2)}
-        numbers = self._numbers().values()
-        if len(lengths | set(map(len, numbers))) > 1:
-            raise ValueError("its columns differ in length")
-        if not all(column.is_finite().all() for column in numbers):
-            raise ValueError("a value is not finite")
-
-    @classmethod
-    def of(cls, table: pl.DataFrame) -> Self:
-        values = {
-            column.name: base64.b64encode(column.to_numpy().astype("<f4").tobytes()).decode()
-            for column in table.drop(*SITE)
-        }
-        return cls(**{name.lower(): table[name].to_list() for name in SITE}, values=values)
-
-    def _numbers(self) -> dict[str, pl.Series]:
-        return {
-            name: pl.Series(np.frombuffer(base64.b64decode(text), "<f4"), dtype=pl.Float64)
-            for name, text in self.values.items()
-        }
-
-    def table(self) -> pl.DataFrame:
-        """ID CHROM POS A1 A2, and a column for each of `values`."""
-        sites = pl.DataFrame({name: getattr(self, name.lower()) for name in SITE}, SITE)
-        return sites.with_columns(**self._numbers())
 
 
 @dataclass(frozen=True)
@@ -130,7 +88,7 @@ class SavedModel:
             raise ValueError("a variant is listed twice")
         if len({covariate.name for covariate in self.covariates}) < len(self.covariates):
             raise ValueError("a covariate is listed twice")
-        if self.components and "MEAN" not in self.components.values:
+        if self.components and "MEAN" not in self.components.names:
             raise ValueError("the components have no MEAN")
 
     @property
@@ -193,7 +151,8 @@ def read(path: File) -> ModelFile:
             f"{FORMAT_VERSION}.\nUpgrade slsgwas, or fit the model again."
         )
     try:
-        shared = {name: decode(Panel | None, document.get(name), name) for name in SHARED}
+        stored = {name: decode(StoredPanel | None, document.get(name), name) for name in SHARED}
+        shared = {name: panel.unpacked() for name, panel in stored.items() if panel}
         models = decode(list[SavedModel], document.get("models"), "models")
         if not models:
             raise ValueError("it holds no model")
@@ -204,7 +163,7 @@ def read(path: File) -> ModelFile:
         ) from None
 
 
-def text(models: Sequence[SavedModel]) -> str:
+def pieces(models: Sequence[SavedModel]) -> Iterator[bytes]:
     """The contents of PREFIX.model.json. The models are indented, and each panel takes a line."""
     bare = [asdict(replace(model, landmarks=None, components=None)) for model in models]
     document = {
@@ -213,8 +172,9 @@ def text(models: Sequence[SavedModel]) -> str:
         "version": __version__,
         "models": [{key: each[key] for key in each if key not in SHARED} for each in bare],
     }
-    parts = [json.dumps(document, indent=2).removesuffix("\n}")]
+    yield json.dumps(document, indent=2).removesuffix("\n}").encode()
     for name in SHARED:
         if panel := getattr(models[0], name):
-            parts.append(f'  "{name}": {json.dumps(vars(panel), separators=(",", ":"))}')
-    return ",\n".join(parts) + "\n}\n"
+            yield f',\n  "{name}": '.encode()
+            yield from (piece.encode() for piece in panel.json())
+    yield b"\n}\n"

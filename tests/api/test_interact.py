@@ -33,7 +33,7 @@ def write_model(path, snps, covariates=(), trait="ill"):
     model = saved.SavedModel(
         "network", None, 0.1, 0.1, 4.5, 1.0, trait, "binary", N, 0.5, 0.0, numbers, variants
     )
-    path.write_text(saved.text([model]))
+    path.write_bytes(b"".join(saved.pieces([model])))
     return ModelChoice(model=path)
 
 

@@ -226,7 +226,7 @@ def test_a_new_cohort_is_projected_as_plink2_projects_it(tmp_path):
     scores = predict(api.Inputs(bfile=new), ModelChoice(model=f"{old}.model.json")).scores
     assert scores["RISK"][::2].max() < 0.4 < 0.6 < scores["RISK"][1::2].min()
 
-    used = write_rows(tmp_path / "used", zip(model.components.id))
+    used = write_rows(tmp_path / "used", zip(model.components.table()["ID"]))
     pca = ["--extract", used, "--freq", "--pca", 1, "allele-wts"]
     run_plink("plink2", "--bfile", old, *pca, "--out", old)
     weights = ["--score", f"{old}.eigenvec.allele", 2, 5, 6, "header", "variance-standardize"]
@@ -273,7 +273,7 @@ def test_the_catalog_file(case, tmp_path):
 
 def test_export_refuses_equal_alleles(case, tmp_path):
     model = replace(case.model, variants=[replace(case.model.variants[0], a1="G", a2="G")])
-    (tmp_path / "m").write_text(saved.text([model]))
+    (tmp_path / "m").write_bytes(b"".join(saved.pieces([model])))
     with pytest.raises(api.InputError, match="same code for both alleles"):
         export(ModelChoice(model=tmp_path / "m"))
 

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from slsgwas.model.matching import landmarks, match_model
-from slsgwas.model.saved import SITE, SavedModel, SavedVariant
+from slsgwas.model.panel import SITE
+from slsgwas.model.saved import SavedModel, SavedVariant
 
 MARKS = [(f"m{i}", "9", 100 + i, "A", "G") for i in range(12)]
 
