@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from slsgwas.api.session import Session
-from slsgwas.data.covariates import covariates_from_table
+from slsgwas.data.covariates import covariates_from_table, sex_covariate
 from slsgwas.data.layout import canonical
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.errors import InputError
@@ -79,7 +79,7 @@ def _with_covariate(
             raise InputError(f"--with {name} is the trait. Name a covariate.")
         values, source = values.gather(study.samples["ROW"]), tables[-1].path
     elif canonical(name) == "SEX":
-        values, source = study.samples["SEX"].cast(pl.Float64).replace(0, None), inputs.sample_file
+        values, source = sex_covariate(study.samples), inputs.sample_file
     else:
         sample_column(study, name)  # says what the tables hold
         raise InputError(f"--with {name} is a column of IDs. Name a covariate.")

@@ -54,6 +54,16 @@ def covariates_from_table(
     return pl.DataFrame(parsed)
 
 
+def as_category(cells: pl.Series) -> pl.Series:
+    """A text column's levels, with null for PLINK's missing codes."""
+    return cells.replace(["-9", "NONE"], None).str.normalize("NFC")
+
+
+def sex_covariate(samples: pl.DataFrame) -> pl.Series:
+    """The .fam's sex as a number, null where unknown."""
+    return samples["SEX"].cast(pl.Float64).replace(0, None)
+
+
 def _repeats(values: pl.Series, trait: Trait | None) -> bool:
     """Whether a column without a name of its own holds the trait again."""
     if trait is None or not re.fullmatch(r"COVAR\d+", values.name):
@@ -72,8 +82,7 @@ def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
             raise InputError(f"{path}: {name} is missing for every sample. Fill it in, {way_out}")
         return pl.Series(name, values, nan_to_null=True)
 
-    # -9 and NONE are PLINK's codes for a missing category.
-    cells = cells.replace(["-9", "NONE"], None).str.normalize("NFC")
+    cells = as_category(cells)
     levels = cells.drop_nulls().unique(maintain_order=True)
     if len(levels) > MOST_LEVELS:
         raise InputError(

@@ -12,6 +12,8 @@ from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.matrix import Matrix
 from slsgwas.errors import UsageError
 
+MALE, FEMALE = 1, 2
+
 
 @dataclass(frozen=True)
 class Trait:

@@ -8,6 +8,7 @@ import numpy as np
 
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.covariates import independent_columns
+from slsgwas.data.study import MALE
 from slsgwas.kernels.single import Regressions, normal_p
 from slsgwas.model.baseline import Baseline, Unpenalised
 from slsgwas.model.cohort import Cohort
@@ -111,7 +112,7 @@ def _with_sex(cohort: Cohort, baseline: Baseline) -> Baseline | None:
     training = baseline.training & (sex > 0)
     if not training.any() or np.ptp(cohort.outcome.y[training]) == 0:
         return None
-    design = np.column_stack([cohort.unpenalised.design, sex == 1])
+    design = np.column_stack([cohort.unpenalised.design, sex == MALE])
     unpenalised = Unpenalised(design[:, independent_columns(design[training])])
     return Baseline(cohort.outcome, unpenalised, training)
 

@@ -9,7 +9,7 @@ import polars as pl
 from slsgwas.arrays import Bools
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.covariates import covariates_from_table
+from slsgwas.data.covariates import covariates_from_table, sex_covariate
 from slsgwas.data.fileset import FAM_BLANKS, Fileset
 from slsgwas.data.gene_sets import load_genes
 from slsgwas.data.in_memory import read_array
@@ -178,7 +178,7 @@ def _covariates(
             f"--sex adds the covariate SEX, which {inputs.covar} has too.\n"
             "Drop --sex, or list the other covariates with --covar-name."
         )
-    return pl.DataFrame([*covariates, samples["SEX"].cast(pl.Float64).replace(0, None)])
+    return pl.DataFrame([*covariates, sex_covariate(samples)])
 
 
 def _unlisted_samples(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, Bools]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from slsgwas.data.covariates import as_category, sex_covariate
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.numbers import parse_measurements
 from slsgwas.data.tables import read_sample_table
@@ -72,7 +73,7 @@ def _covariates(
     for covariate in wanted:
         name = covariate.name
         if name == "SEX" and covariate.levels is None and (model.sex_from_fam or inputs.sex):
-            columns.append(study.samples["SEX"].cast(pl.Float64).replace(0, None))
+            columns.append(sex_covariate(study.samples))
             if not model.sex_from_fam:
                 context.note(
                     "--sex gives SEX as 1 for male and 2 for female. The model took it from "
@@ -91,7 +92,7 @@ def _covariates(
                 values = parse_measurements(name, cells, table.lines, table.path)
                 columns.append(pl.Series(name, values, nan_to_null=True))
             else:
-                columns.append(cells.replace(["-9", "NONE"], None).str.normalize("NFC"))
+                columns.append(as_category(cells))
     if absent:
         context.note(
             f"RISK and PREDICTED are NA: they need the model's covariates {', '.join(absent)}. "

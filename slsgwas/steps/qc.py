@@ -8,6 +8,7 @@ import polars as pl
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.loaded import LoadedStudy
 from slsgwas.data.matrix import Matrix
+from slsgwas.data.study import FEMALE, MALE
 from slsgwas.errors import InputError
 from slsgwas.kernels.hwe import exact_test
 from slsgwas.runtime.context import Context
@@ -16,7 +17,6 @@ from slsgwas.settings.study import Filters
 # A value within this share of its threshold equals it, and so passes.
 ROUNDING = 1e-11
 TESTS_PER_TASK = 2**14
-MALE, FEMALE = 1, 2
 HETEROZYGOUS, MISSING = 1, 3  # columns of genotype counts
 
 

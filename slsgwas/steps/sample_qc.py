@@ -5,14 +5,13 @@ import polars as pl
 
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genotypes import HETEROZYGOUS_CODE
-from slsgwas.data.study import Study
+from slsgwas.data.study import FEMALE, MALE, Study
 from slsgwas.errors import InputError
 from slsgwas.model.components import principal_components, prune
 from slsgwas.model.packed import PackedPredictors
 from slsgwas.runtime.context import Context
 from slsgwas.settings.ancestry import Pruning, SampleChecks
 
-MALE, FEMALE = 1, 2
 # A female who is expected to have fewer heterozygous calls can look male by chance.
 FEWEST_EXPECTED = 20
 
