@@ -21,16 +21,15 @@ from slsgwas.report.parts import Chart
 WIDTH, HALF = 7.0, 3.4  # inches: two columns of a journal, and one
 SMALL = 7  # points
 LONGEST_LABEL = 28
-# Okabe and Ito's colours for colour-blind readers. Shapes and dashes say the same again.
-BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
-RED, SKY, BLACK, GREY, PALE = "#D55E00", "#56B4E9", "#000000", "#6E6E6E", "#C4C4C4"
-COLOURS = (BLUE, ORANGE, GREEN, PINK, RED, SKY, BLACK)
+# Okabe and Ito's colours, less the green and the pink, which both look grey with deuteranopia.
+BLUE, ORANGE, BLACK, SKY, RED = COLOURS = "#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00"
+GREY, PALE = "#6E6E6E", "#C4C4C4"
 MARKERS = ("o", "s", "^", "D", "v", "P")
 PENALTY_LINES: dict[str, dict[str, Any]] = {
     "network": {"color": BLUE, "linestyle": "-", "marker": "o"},
     "mcp": {"color": ORANGE, "linestyle": "--", "marker": "s"},
-    "enet": {"color": GREEN, "linestyle": "-.", "marker": "^"},
-    "lasso": {"color": PINK, "linestyle": (0, (1.5, 1)), "marker": "D"},
+    "enet": {"color": BLACK, "linestyle": "-.", "marker": "^"},
+    "lasso": {"color": SKY, "linestyle": (0, (1.5, 1)), "marker": "D"},
     "covariates": {"color": GREY, "linestyle": "-", "marker": ""},
 }
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.7}

@@ -17,7 +17,7 @@ from slsgwas.report.wording import MEASURES, capital
 
 SYMBOLS = {"LAMBDA2": "λ₂", "ALPHA": "α", "GAMMA": "γ"}
 MOST_IN_LEGEND = 8
-COLOURED_LOCI = 6
+COLOURED_LOCI = len(style.COLOURS)
 
 
 def section(fit: Fitted) -> Section:
@@ -149,7 +149,7 @@ def _draw_paths(fit: Fitted, paths: pl.DataFrame) -> Figure:
             if len(steps) == 1:
                 axes.plot(*np.concatenate(lines[locus]).T, "o", color=colour)
         axes.autoscale(axis="y")
-        axes.axhline(0, color=style.BLACK, lw=0.5)
+        axes.axhline(0, color=style.GREY, lw=0.5)
         axes.axvline(grid.filter(CHOSEN=1)["LAMBDA1"][0], **style.GUIDE)
         axes.set_ylabel("Effect per SD")
         if leads := model.rows(fit.loci)["LEAD"].head(COLOURED_LOCI).to_list():
