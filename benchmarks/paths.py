@@ -12,6 +12,8 @@ from benchmarks.trial import Measurement, Trial
 
 NO_QC = ("--mind", 1, "--geno", 1, "--hwe", 0, "--maf", 0)
 ENET_ALPHA = 0.5
+GRID = "auto:100:0.05"
+MCP_GRID = "auto:80:0.09"  # further down the classes almost separate, and skglm stalls
 DENSE_LIMIT = 200_000_000  # genotypes; larger cohorts go to adelie's snp_unphased alone
 
 
@@ -26,7 +28,8 @@ class Reference:
 
 def our_path(trial: Trial, penalty: str) -> Reference:
     alpha = ENET_ALPHA if penalty == "enet" else 1.0
-    flags = ["--penalty", penalty, "--folds", 0, "--lambda-grid", "auto:100:0.05", *NO_QC]
+    grid = MCP_GRID if penalty == "mcp" else GRID
+    flags = ["--penalty", penalty, "--folds", 0, "--lambda-grid", grid, *NO_QC]
     flags += ["--alpha", alpha] if penalty == "enet" else []
     timed = trial.slsgwas("fit", *flags, stage="solve")
 
