@@ -6,13 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.covariates import CONSTANT
 from slsgwas.data.matrix import Matrix
 from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addresses
 from slsgwas.model.baseline import dense_columns
 from slsgwas.model.predictors import Form, Predictors, Scan
 from slsgwas.runtime.context import Context
-
-CONSTANT = 1e-13  # spread relative to size: rounding error only
 
 
 def _standardise(rows: Floats, training: Bools | slice) -> tuple[Floats, Floats]:

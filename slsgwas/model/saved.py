@@ -9,6 +9,7 @@ import polars as pl
 
 from slsgwas import __version__
 from slsgwas.data.records import decode
+from slsgwas.data.runs import Model
 from slsgwas.data.text import read_bytes
 from slsgwas.errors import InputError
 from slsgwas.model.panel import SITE, Panel, StoredPanel
@@ -97,7 +98,7 @@ class SavedModel:
 
     @property
     def name(self) -> str:
-        return self.penalty + (f"_top{self.screen_top}" if self.screen_top else "")
+        return Model(self.penalty, self.screen_top).name
 
     def check_input(self, is_matrix: bool) -> None:
         """Refuse genotypes for a model of a matrix, and the reverse."""
