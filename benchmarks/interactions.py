@@ -13,11 +13,11 @@ from benchmarks.population import REGION_SNPS, simulate_regions
 from slsgwas.arrays import Floats
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study, Trait
-from slsgwas.model.cohort import Cohort
-from slsgwas.model.interaction_terms import Modifier
+from slsgwas.analyses.cohort.cohort import Cohort
+from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.runtime.context import Context
-from slsgwas.settings.models import Tuning
-from slsgwas.steps.interact import fit_interactions
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.interact.model import fit_interactions
 
 SAMPLES, BLOCK = 2000, 10  # SNPs come in blocks of neighbours, as a network selects them
 LEAST_EMPTY, LEAST_FOUND = 0.9, 0.8

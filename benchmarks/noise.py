@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import fileset
 from benchmarks.cohorts import Cohort, dimensions
 from slsgwas import api
-from slsgwas.settings.models import RULES
+from slsgwas.analyses.fit.settings import RULES
 
 SIZE = "small"
 CASE_SHARES = (0.5, 0.05)

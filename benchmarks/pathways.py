@@ -10,7 +10,7 @@ import polars as pl
 from benchmarks import fileset
 from benchmarks.cohorts import Cohort
 from slsgwas import api
-from slsgwas.api.pathways import pathways
+from slsgwas.api import pathways
 
 SAMPLES, GENES, GENE_SNPS = 1000, 300, 10
 SET_GENES = [1, 3, 10, 30] * 5  # sets are drawn independently, so they overlap

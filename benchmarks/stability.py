@@ -12,18 +12,18 @@ import polars as pl
 
 from benchmarks.cohorts import Cohort
 from slsgwas.api import Filters, Inputs, Network, Run
-from slsgwas.api.screen import screen
+from slsgwas.api import screen
 from slsgwas.api.session import open_session
-from slsgwas.api.stability import stability
+from slsgwas.api import stability
 from slsgwas.arrays import Ints
 from slsgwas.data.study import Study
-from slsgwas.model import ld
-from slsgwas.model.loci import LOCUS_R, clump, locus_graph
+from slsgwas.genetics import ld
+from slsgwas.genetics.loci import LOCUS_R, clump, locus_graph
 from slsgwas.runtime.context import Context
-from slsgwas.settings.models import PENALTIES, Screening
-from slsgwas.settings.simulation import Planting
-from slsgwas.settings.stability import Stability
-from slsgwas.steps.simulate import plant
+from slsgwas.data.models import PENALTIES, Screening
+from slsgwas.analyses.simulation.settings import Planting
+from slsgwas.api import Stability
+from slsgwas.analyses.simulation.draw import plant
 
 FILTERS = Filters(hwe=0)  # HWE looks at the trait, and every replicate is to have the same SNPs
 WINDOW_KB = Network().window_kb

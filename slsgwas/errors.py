@@ -9,5 +9,19 @@ class InputError(SlsgwasError):
     """A file that is damaged, ambiguous, or inconsistent with another."""
 
 
+class BudgetError(InputError):
+    """Work that needs more memory than the run may use."""
+
+    def __init__(self, what: str, needed: float, budget: int, way_out: str = "take fewer SNPs"):
+        super().__init__(what, needed, budget, way_out)
+
+    def __str__(self) -> str:
+        what, needed, budget, way_out = self.args
+        return (
+            f"{what} would need about {needed // 2**20 + 1:,.0f} MB; the budget is "
+            f"{budget // 2**20:,} MB.\nRaise --memory, or {way_out}."
+        )
+
+
 class UsageError(SlsgwasError):
     """A setting that is wrong whatever the files hold. The command line exits with 2."""

@@ -10,9 +10,9 @@ from twins import Toy
 
 from slsgwas import api
 from slsgwas.api.session import open_session
-from slsgwas.model import ld
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.genetics import ld
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 ONE_POINT = api.Tuning(lambda_grid=0.04, lambda2_grid=0.1)
 SNP = np.tile([0, 1, 1, 2], 10)[:, None]

@@ -3,9 +3,11 @@ from pathlib import Path
 import pytest
 
 from slsgwas.errors import UsageError
-from slsgwas.settings.models import Network, Tuning
-from slsgwas.settings.running import Run
-from slsgwas.settings.study import Filters, Inputs
+from slsgwas.api import Network
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.runtime.run import Run
+from slsgwas.api import Filters
+from slsgwas.io.inputs import Inputs
 
 
 @pytest.mark.parametrize(

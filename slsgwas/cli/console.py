@@ -6,12 +6,13 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
-from slsgwas.runtime.context import Advance, Observer
+lazy from rich import console, progress
+lazy from rich.progress import Progress, TaskID
 
-if TYPE_CHECKING:
-    from rich.progress import Progress, TaskID
+from slsgwas.runtime.context import Observer
+from slsgwas.runtime.pool import Advance
 
 SECONDS_BEFORE_BAR = 0.5
 SECONDS_BETWEEN_LINES = 15.0
@@ -62,9 +63,7 @@ class Console(Observer):
                     self._bars = None
 
 
-def _start_bars() -> "Progress":
-    from rich import console, progress  # slow to import, and short runs never need it
-
+def _start_bars() -> Progress:
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -2,21 +2,21 @@
 
 import importlib
 import os
+import pkgutil
 import signal
 from collections.abc import Sequence
 
 import click
 
 from slsgwas import __version__
+from slsgwas.cli import commands
+from slsgwas.cli.flags import Command
 from slsgwas.errors import SlsgwasError, UsageError
+lazy from slsgwas.cli.hints import hint
 
 FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
-WORKFLOW = {
-    "Prepare": ["qc", "pca", "screen", "network"],
-    "Select SNPs": ["fit", "stability", "pathways", "interact"],
-    "Use the results": ["report", "subnetwork", "predict", "export"],
-    "Test the method": ["simulate", "study"],
-}
+SECTIONS = ["Prepare", "Select SNPs", "Use the results", "Test the method"]
+NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
 
 
 class Terminated(BaseException):
@@ -27,25 +27,25 @@ class Commands(click.Group):
     """The modules of `commands`, each imported when it is first needed."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for names in WORKFLOW.values() for name in names]
+        return sorted(NAMES, key=lambda name: SECTIONS.index(_load(name).section))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        names = self.list_commands(ctx)
-        for name in [cmd_name] if cmd_name in names else names:  # all, to suggest the nearest
+        for name in [cmd_name] if cmd_name in NAMES else NAMES:  # all, to suggest the nearest
             self.add_command(_load(name))
         return self.commands.get(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, self.list_commands(ctx)))
-        for heading, names in WORKFLOW.items():
+        width = max(map(len, NAMES))
+        for heading in SECTIONS:
+            names = [name for name in NAMES if _load(name).section == heading]
             with formatter.section(heading):
                 formatter.write_dl(
                     [(name.ljust(width), _load(name).get_short_help_str(200)) for name in names]
                 )
 
 
-def _load(name: str) -> click.Command:
-    command: click.Command = getattr(importlib.import_module(f"slsgwas.cli.commands.{name}"), name)
+def _load(name: str) -> Command:
+    command: Command = getattr(importlib.import_module(f"slsgwas.cli.commands.{name}"), name)
     return command
 
 
@@ -80,7 +80,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except click.ClickException as error:
         (_with_advice(error) if isinstance(error, click.NoSuchOption) else error).show()
         return error.exit_code
-    except (click.Abort, KeyboardInterrupt):
+    except click.Abort, KeyboardInterrupt:
         return _fail("Interrupted.", SIGNALLED + signal.SIGINT)
     except Terminated as error:
         return _fail("Terminated.", SIGNALLED + error.args[0])
@@ -95,11 +95,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _with_advice(error: click.NoSuchOption) -> click.UsageError:
     """Put advice, if there is any, in the place of click's guess at a misspelling."""
-    from slsgwas.cli.hints import hint
-
-    commands = {name: _load(name) for names in WORKFLOW.values() for name in names}
+    known = {name: _load(name) for name in NAMES}
     command = error.ctx.info_name if error.ctx and error.ctx.parent else None
-    if advice := hint(error.option_name, command, commands):
+    if advice := hint(error.option_name, command, known):
         return click.UsageError(f"{error.message}\n{advice}", error.ctx)
     return error
 

@@ -1,1 +1,1 @@
-"""Input files, packed genotypes and output files."""
+"""Genotypes, samples, variants and traits in memory."""

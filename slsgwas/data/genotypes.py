@@ -1,6 +1,5 @@
 """Packed genotypes, as a view of chosen samples and variants that is never expanded."""
 
-import copy
 import mmap
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
@@ -8,14 +7,19 @@ from typing import Any, Self
 import numpy as np
 
 from slsgwas.arrays import Bools, Bytes, Floats, Ints
+from slsgwas.data.matrix import Matrix
+from slsgwas.data.packed import PackedPredictors
 from slsgwas.errors import InputError
 from slsgwas.kernels import packed
+from slsgwas.kernels.ld import Planes
 from slsgwas.kernels.primitives import aligned_zeros, padded, row_addresses
-from slsgwas.runtime.context import Context
+from slsgwas.kernels.scores import add_values
+from slsgwas.runtime.pool import Pool
 
 COPIES = np.array([2, np.nan, 1, 0])  # of A1, by PLINK's two-bit code
 MISSING_CODE, HETEROZYGOUS_CODE = 1, 2
 SLICE_BYTES = 2**21
+ROWS_PER_TASK, ROWS_PER_CALL = 2**14, 2**9  # of a weighted sum
 MOST_BYTES_SENT = 2**24  # of genotypes that are in memory only, to a cluster's workers
 
 
@@ -27,7 +31,7 @@ def pack(copies: Ints, *, of_a2: bool = False) -> Bytes:
     return rows
 
 
-class Genotypes:
+class Genotypes(Matrix):
     """Rows of one or more .bed files, each a variants × ceil(samples / 4) array of bytes.
 
     With `stream`, mapped pages are given back after each use, so they do not count as memory.
@@ -36,12 +40,14 @@ class Genotypes:
     def __init__(self, blocks: Sequence[Bytes], n_samples: int, stream: bool = False) -> None:
         self.row_bytes = -(-n_samples // 4)
         self.length = padded(n_samples)
-        self.samples: Ints = np.arange(n_samples, dtype=np.int32)
+        self.slice_length = max(SLICE_BYTES // (self.length // 4) // 64, 1) * 64
+        self.nbytes = 0 if stream else sum(block.nbytes for block in blocks)
+        self.samples = np.arange(n_samples, dtype=np.int32)
         self._file_samples = n_samples
         self._blocks, self._stream = blocks, stream
         self._memory = [part for block in blocks for part in self._safe_to_overread(block)]
-        self.addresses: Ints = np.concatenate([row_addresses(part) for part in self._memory])
-        self._variants: Ints = np.arange(len(self.addresses), dtype=np.int32)
+        self._addresses: Ints = np.concatenate([row_addresses(part) for part in self._memory])
+        self.variants = np.arange(len(self._addresses), dtype=np.int32)
         bases: list[object] = [block.base for block in blocks]
         self._streamed = [base for base in bases if stream and isinstance(base, mmap.mmap)]
 
@@ -61,7 +67,7 @@ class Genotypes:
             (block.filename, block.offset, block.shape) if isinstance(block, np.memmap) else block
             for block in self._blocks
         ]
-        return _reopen, (sources, self._file_samples, self._stream, self.samples, self._variants)
+        return _reopen, (sources, self._file_samples, self._stream, self.samples, self.variants)
 
     def _safe_to_overread(self, block: Bytes) -> tuple[Bytes, Bytes]:
         """Kernels read whole chunks, so a block's last rows move to memory with room behind."""
@@ -71,30 +77,9 @@ class Genotypes:
         tail[:, : self.row_bytes] = block[n_safe:]
         return np.ascontiguousarray(block[:n_safe]), tail
 
-    @property
-    def n_samples(self) -> int:
-        return len(self.samples)
-
-    @property
-    def n_variants(self) -> int:
-        return len(self.addresses)
-
-    def select(self, *, samples: Ints | None = None, variants: Ints | None = None) -> Self:
-        """A view of some of this view's samples and variants, in the given order."""
-        view = copy.copy(self)
-        if samples is not None:
-            view.samples = self.samples[samples]
-        if variants is not None:
-            view.addresses, view._variants = self.addresses[variants], self._variants[variants]
-        return view
-
-    def slices(self) -> list[slice]:
-        """Runs of variants that each make a short task."""
-        step = max(SLICE_BYTES // (self.length // 4) // 64, 1) * 64
-        return [
-            slice(start, min(start + step, self.n_variants))
-            for start in range(0, self.n_variants, step)
-        ]
+    def addresses(self, variants: slice | Ints) -> Ints:
+        """Where some of the view's rows start."""
+        return self._addresses.take(self.variants[variants])
 
     def release(self) -> None:
         """When streaming, give back the pages read so far. They return if they are needed."""
@@ -107,27 +92,25 @@ class Genotypes:
         fields[2 * (self.samples if group is None else self.samples[group])] = True
         return np.packbits(fields, bitorder="little")
 
-    def counts(self, context: Context, groups: Sequence[Bools] | None = None) -> Ints:
-        """Groups × variants × [0, 1 and 2 copies of A1, missing]. The default group is everyone."""
+    def counts(self, pool: Pool, groups: Sequence[Bools] | None = None) -> Ints:
         groups = [np.ones(self.n_samples, np.bool_)] if groups is None else groups
         masks = [(self.mask(group), int(group.sum())) for group in groups]
-        parts = context.over_blocks(_count, (self, masks), self.slices(), "Counting genotypes")
+        parts = pool.over_blocks(_count, (self, masks), self.slices(), "Counting genotypes")
         return np.concatenate([np.empty((len(groups), 0, 4), np.int32), *parts], axis=1)
 
-    def sample_missing(self, context: Context) -> Ints:
-        """Each sample's number of missing calls."""
-        return self.count_by_sample(MISSING_CODE, context)
+    def sample_missing(self, pool: Pool) -> Ints:
+        return self.count_by_sample(MISSING_CODE, pool)
 
-    def count_by_sample(self, code: int, context: Context) -> Ints:
+    def count_by_sample(self, code: int, pool: Pool) -> Ints:
         """For each sample, the number of variants with this two-bit code."""
         slices = self.slices()
         runs = [slices[start : start + 64] for start in range(0, len(slices), 64)]
-        totals = context.over_blocks(_count_by_sample, (self, code), runs, "Counting calls")
+        totals = pool.over_blocks(_count_by_sample, (self, code), runs, "Counting calls")
         return sum(totals, np.zeros(self.n_samples, np.int64))
 
     def repack(self, variants: slice | Ints, fields: Ints) -> Bytes:
         """Rows whose field i holds sample `fields[i]` of the view."""
-        rows = self.addresses[variants]
+        rows = self.addresses(variants)
         out: Bytes = aligned_zeros((len(rows), len(fields) // 4), np.uint8)
         packed.gather(rows, self.row_bytes, self.samples[fields], out)
         return out
@@ -140,19 +123,50 @@ class Genotypes:
         for rows in self.slices():
             if whole:
                 out = np.empty((rows.stop - rows.start, self.row_bytes), np.uint8)
-                packed.copy_rows(self.addresses[rows], out)
+                packed.copy_rows(self.addresses(rows), out)
             else:
                 out = self.repack(rows, fields)
             out[:, -1] &= 255 >> 2 * (-n % 4)
             self.release()
             yield out
 
-    def dense(self) -> Floats:
-        """Copies of A1 as samples × variants, NaN where missing. For small views only."""
-        rows = np.empty((self.n_variants, self.row_bytes), np.uint8)
-        packed.copy_rows(self.addresses, rows)
-        copies: Floats = COPIES[rows[:, self.samples // 4] >> 2 * (self.samples % 4) & 3].T
+    def rows(self, variants: slice | Ints) -> Floats:
+        addresses = self.addresses(variants)
+        rows = np.empty((len(addresses), self.row_bytes), np.uint8)
+        packed.copy_rows(addresses, rows)
+        copies: Floats = COPIES[rows[:, self.samples // 4] >> 2 * (self.samples % 4) & 3]
         return copies
+
+    def standardised(self, pool: Pool, training: Bools | None = None) -> PackedPredictors:
+        return PackedPredictors(self, pool, training)
+
+    def planes(self, variants: slice | Ints) -> Planes:
+        planes = Planes(self.addresses(variants), self.mask(), self.n_samples)
+        self.release()
+        return planes
+
+    def weighted_sum(
+        self, variants: Ints, flips: Bools, slopes: Floats, missing: Floats, pool: Pool
+    ) -> Floats:
+        copies = np.where(flips[:, None], 2 - COPIES, COPIES)
+        unknown = np.isnan(copies) | (variants < 0)[:, None]
+        # Absent variants and the padding read any row, since all their codes have one value.
+        padding = (0, -len(variants) % 4)
+        values = np.pad(
+            np.where(unknown, missing[:, None], slopes[:, None] * copies), [padding, (0, 0)]
+        )
+        addresses = self.addresses(np.pad(np.maximum(variants, 0), padding))
+
+        def add(first: int) -> Floats:
+            totals = np.zeros(4 * self.row_bytes)
+            for start in range(first, min(first + ROWS_PER_TASK, len(values)), ROWS_PER_CALL):
+                part = slice(start, start + ROWS_PER_CALL)
+                add_values(addresses[part], values[part], totals)
+                self.release()
+            return totals[self.samples]
+
+        tasks = range(0, len(values), ROWS_PER_TASK)
+        return sum(pool.map(add, tasks, "Scoring"), np.zeros(self.n_samples))
 
 
 def _reopen(
@@ -169,7 +183,7 @@ def _count(shared: tuple[Genotypes, list[tuple[Bytes, int]]], rows: slice) -> In
     genotypes, masks = shared
     counts = np.empty((len(masks), rows.stop - rows.start, 4), np.int32)
     for (mask, size), out in zip(masks, counts, strict=True):
-        packed.count_genotypes(genotypes.addresses[rows], mask, size, out)
+        packed.count_genotypes(genotypes.addresses(rows), mask, size, out)
     genotypes.release()
     return counts
 
@@ -178,6 +192,6 @@ def _count_by_sample(shared: tuple[Genotypes, int], run: list[slice]) -> Ints:
     genotypes, code = shared
     total = np.zeros(4 * genotypes.row_bytes, np.int32)
     for rows in run:
-        total += packed.count_by_sample(genotypes.addresses[rows], genotypes.row_bytes, code)
+        total += packed.count_by_sample(genotypes.addresses(rows), genotypes.row_bytes, code)
         genotypes.release()
     return total[genotypes.samples]

@@ -1,6 +1,6 @@
 from slsgwas.arrays import Floats
 from slsgwas.kernels.gram import Gram
-from slsgwas.kernels.links import Links
+from slsgwas.kernels.laplacian import Laplacian
 from slsgwas.kernels.state import State
 
 class Solver:
@@ -9,11 +9,12 @@ class Solver:
         self,
         state: State,
         gram: Gram,
-        links: Links | None,
+        laplacian: Laplacian | None,
         beta: Floats,
+        factors: Floats,
         penalty: tuple[float, float, float, float],
         tolerance: float,
     ) -> None: ...
     def objective(self) -> float: ...
-    def follow(self, beta_trend: Floats, theta_trend: Floats) -> None: ...
+    def extrapolate(self, beta_trend: Floats, theta_trend: Floats) -> None: ...
     def run(self, most: int) -> tuple[int, bool]: ...

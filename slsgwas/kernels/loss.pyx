@@ -12,9 +12,10 @@ from slsgwas.kernels.primitives import aligned_zeros, padded
 cdef class Loss:
     """A mean over the training samples of a convex function of the linear predictor."""
 
-    def __init__(self, training):
+    def __init__(self, offset, training):
         self.length = padded(len(training))
         self.n_samples = training.sum()
+        self.offset = np.pad(offset, (0, self.length - len(offset)))
 
     def pad(self, values):
         vector = aligned_zeros((self.length,), np.float32)
@@ -32,8 +33,8 @@ cdef class Loss:
 cdef class LogisticLoss(Loss):
     cdef const float[::1] sign
 
-    def __init__(self, y, training):
-        super().__init__(training)
+    def __init__(self, y, offset, training):
+        super().__init__(offset, training)
         self.sign = self.pad((2 * y - 1) * training)
 
     cdef double evaluate(self, const double *eta, const float *step, double *moved, float *residual) noexcept nogil:
@@ -48,8 +49,8 @@ cdef class LogisticLoss(Loss):
 cdef class SquaredLoss(Loss):
     cdef const float[::1] y, training
 
-    def __init__(self, y, training):
-        super().__init__(training)
+    def __init__(self, y, offset, training):
+        super().__init__(offset, training)
         self.y, self.training = self.pad(y), self.pad(training)
 
     cdef double evaluate(self, const double *eta, const float *step, double *moved, float *residual) noexcept nogil:

@@ -1,4 +1,5 @@
 # The one penalty behind all four models, a coefficient at a time.
+# As in glmnet, a gradient is that of the penalised log-likelihood, so it points downhill.
 
 from libc.math cimport copysign, fabs
 
@@ -8,6 +9,11 @@ cdef struct Penalty:
     double concavity  # 1 / gamma for MCP, else 0
     double ridge      # times beta^2 / 2
     double smoothing  # times beta' L beta / 2, so twice lambda2
+
+
+cdef inline Penalty scaled(const Penalty *p, double factor) noexcept nogil:
+    """The penalty of a column whose λ1 is multiplied by a factor."""
+    return Penalty(p.threshold * factor, p.concavity, p.ridge * factor, p.smoothing)
 
 
 cdef inline double slope(const Penalty *p, double beta) noexcept nogil:
@@ -22,16 +28,16 @@ cdef inline double sparse_term(const Penalty *p, double beta) noexcept nogil:
     return size * (p.threshold - 0.5 * p.concavity * size)
 
 
-cdef inline double violation(const Penalty *p, double beta, double pull) noexcept nogil:
-    """How far a coefficient is from optimal, given minus the gradient of the smooth terms."""
+cdef inline double violation(const Penalty *p, double beta, double gradient) noexcept nogil:
+    """How far a coefficient is from optimal, given the gradient of the smooth terms."""
     if beta == 0:
-        return fabs(pull) - p.threshold
-    return fabs(pull - copysign(slope(p, beta), beta))
+        return fabs(gradient) - p.threshold
+    return fabs(gradient - copysign(slope(p, beta), beta))
 
 
-cdef inline double downhill(const Penalty *p, double beta, double pull, double curvature) noexcept nogil:
+cdef inline double coordinate_minimum(const Penalty *p, double beta, double gradient, double curvature) noexcept nogil:
     """The minimum that a coefficient reaches by moving downhill on a quadratic plus the sparse term."""
-    cdef double u = pull + curvature * beta, excess = fabs(u) - p.threshold
+    cdef double u = gradient + curvature * beta, excess = fabs(u) - p.threshold
     cdef double net = curvature - p.concavity
     if net > 0:
         if p.concavity * fabs(u) < curvature * p.threshold:

@@ -2,7 +2,7 @@
 
 from libc.math cimport copysign, fabs
 
-from slsgwas.kernels.penalty cimport downhill, slope
+from slsgwas.kernels.penalty cimport coordinate_minimum, scaled, slope
 from slsgwas.kernels.primitives cimport primitives, simd
 
 cdef int64_t MAX_PASSES = 200
@@ -10,7 +10,7 @@ cdef double OVERSHOOT = 0.85  # of a move, approached as the passes go on: tight
 
 
 cdef inline void move(Quadratic *q, const primitives *vector, int64_t j, double target) noexcept nogil:
-    vector.axpy(<float>(q.beta[j] - target), q.hessian + j * q.stride, q.pull, q.stride)
+    vector.axpy(<float>(q.beta[j] - target), q.hessian + j * q.stride, q.gradient, q.stride)
     q.beta[j] = target
 
 
@@ -20,10 +20,10 @@ cdef inline double relax(Quadratic *q, const primitives *vector, const Penalty *
     cdef double beta = q.beta[j], curvature = q.hessian[j * q.stride + j], sloped = slope(penalty, beta)
     cdef double net = curvature - (penalty.concavity if sloped > 0 else 0)
     cdef double rate = (1 + overshoot) / net  # does not wait for the previous move
-    cdef double off = q.pull[j] - copysign(sloped, beta), target = beta + rate * off
+    cdef double off = q.gradient[j] - copysign(sloped, beta), target = beta + rate * off
     if fabs(off) > least:
         if not (net > 0 and target * beta > 0 and (slope(penalty, target) > 0) == (sloped > 0)):
-            target = downhill(penalty, beta, q.pull[j], curvature)
+            target = coordinate_minimum(penalty, beta, q.gradient[j], curvature)
         move(q, vector, j, target)
     return fabs(off)
 
@@ -32,7 +32,8 @@ cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexc
     """Descend until no coefficient violates the optimality conditions by more than the tolerance."""
     cdef const primitives *vector = simd()
     cdef int64_t j, k, best, done, n_active, n_idle
-    cdef double worst, strongest, overshoot
+    cdef double worst, excess, largest, overshoot
+    cdef Penalty own
     for done in range(MAX_PASSES):
         n_active = n_idle = 0
         for j in range(q.size):
@@ -41,17 +42,20 @@ cdef void minimise(Quadratic *q, const Penalty *penalty, double tolerance) noexc
             n_idle += q.beta[j] == 0
         worst, overshoot = 0, OVERSHOOT * done / (done + 3.0)
         for k in range(n_active):
-            worst = max(worst, relax(q, vector, penalty, q.active[k], overshoot, 0.3 * tolerance))
+            own = scaled(penalty, q.factors[q.active[k]])
+            worst = max(worst, relax(q, vector, &own, q.active[k], overshoot, 0.3 * tolerance))
         # The strongest SNP enters first, so under MCP it takes its locus wherever it lies.
         for _ in range(n_idle):
-            best, strongest = -1, penalty.threshold + max(worst, 0.5 * tolerance)
+            best, largest = -1, max(worst, 0.5 * tolerance)
             for k in range(n_idle):
                 j = q.idle[k]
-                if fabs(q.pull[j]) > strongest and q.beta[j] == 0:
-                    best, strongest = j, fabs(q.pull[j])
+                excess = fabs(q.gradient[j]) - penalty.threshold * q.factors[j]
+                if excess > largest and q.beta[j] == 0:
+                    best, largest = j, excess
             if best < 0:
                 break
-            move(q, vector, best, downhill(penalty, 0, q.pull[best], q.hessian[best * q.stride + best]))
-            worst = max(worst, 0.5 * (strongest - penalty.threshold), 1.01 * tolerance)
+            own = scaled(penalty, q.factors[best])
+            move(q, vector, best, coordinate_minimum(&own, 0, q.gradient[best], q.hessian[best * (q.stride + 1)]))
+            worst = max(worst, 0.5 * largest, 1.01 * tolerance)
         if worst <= tolerance:
             return

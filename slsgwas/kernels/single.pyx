@@ -10,7 +10,7 @@ from slsgwas.kernels.primitives cimport Columns, simd
 
 from slsgwas.kernels.primitives import aligned_zeros, row_addresses
 
-cdef enum Outcome:
+cdef enum Status:
     CONVERGED, UNTESTABLE, DIVERGED
 
 cdef double SETTLED = 2e-3  # a step that moves the linear predictor less is the last
@@ -34,7 +34,7 @@ cdef class Regressions:
 
     Vectors are laid out like the columns. For a binary trait, `response` is 1 for a case and
     -1 for a control, and `offset` is that fit's linear predictor. For a quantitative one,
-    `response` is its residuals and `offset` is None. `training` marks the samples that count.
+    `response` is its residuals and `offset` is None. `training` fingerprints the samples that count.
     """
 
     cdef Columns terms
@@ -80,7 +80,7 @@ cdef class Regressions:
         """Fill each column's row of `out`: samples, effect, standard error, Firth, degrees of freedom."""
         cdef int64_t j, last = self.size - 1
         cdef double one = 1, count
-        cdef Outcome outcome
+        cdef Status status
         with nogil:
             for j in range(values.count):
                 memset(self.x, 0, 2 * self.length * sizeof(float))  # and `called`
@@ -90,14 +90,14 @@ cdef class Regressions:
                 simd().multiply(self.called, &self.response[0], self.length, self.sign)
                 out[j, 0], out[j, 3] = count, 0
                 if self.offset is None:
-                    outcome = self.least_squares(count)
+                    status = self.least_squares(count)
                 else:
-                    outcome = self.maximise(peaks[j], False)
-                    if outcome == DIVERGED:
+                    status = self.maximise(peaks[j], False)
+                    if status == DIVERGED:
                         out[j, 3] = 1
-                        outcome = self.maximise(peaks[j], True)
-                out[j, 1] = self.coefficients[last] if outcome == CONVERGED else NAN
-                out[j, 2] = self.error if outcome == CONVERGED else NAN
+                        status = self.maximise(peaks[j], True)
+                out[j, 1] = self.coefficients[last] if status == CONVERGED else NAN
+                out[j, 2] = self.error if status == CONVERGED else NAN
                 out[j, 4] = count - self.rank
 
     cdef void inform(self, const float *weight, int64_t first) noexcept nogil:
@@ -145,7 +145,7 @@ cdef class Regressions:
             self.step[a] *= self.information[a, a]
         return length
 
-    cdef Outcome least_squares(self, double count) noexcept nogil:
+    cdef Status least_squares(self, double count) noexcept nogil:
         cdef double squares
         simd().multiply(self.called, &self.training[0], self.length, self.weight)
         self.inform(self.weight, 0)
@@ -162,7 +162,7 @@ cdef class Regressions:
         self.error = sqrt(squares / (count - self.rank)) * self.information[self.size - 1, self.size - 1]
         return CONVERGED if squares > 0 else UNTESTABLE
 
-    cdef Outcome maximise(self, double peak, bint firth) noexcept nogil:
+    cdef Status maximise(self, double peak, bint firth) noexcept nogil:
         cdef int64_t a, steps, last = self.size - 1
         cdef double length, reach
         self.coefficients[:] = 0

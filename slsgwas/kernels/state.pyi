@@ -7,7 +7,12 @@ class State:
     covariates: Columns
     value: float
     def __init__(
-        self, loss: Loss, covariates: Columns, theta: Floats, eta: Floats | None = None
+        self,
+        loss: Loss,
+        covariates: Columns,
+        precision: Floats,
+        theta: Floats,
+        eta: Floats | None = None,
     ) -> None: ...
     def recompute(self, columns: Columns, beta: Floats) -> None: ...
     def linear_predictor(self) -> Floats: ...

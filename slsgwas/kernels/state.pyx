@@ -3,7 +3,7 @@
 import numpy as np
 
 from libc.math cimport INFINITY, fabs
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.primitives import aligned_zeros
 
@@ -13,12 +13,13 @@ cdef double ROUNDING = 1e-14  # of the loss; a step may raise the objective by t
 cdef class State:
     """Starts at the unpenalised coefficients `theta`, with no SNP in the model.
 
+    A normal prior adds theta'P theta / 2 to the objective, where P's diagonal is `precision`.
     To take up an earlier state, give its linear predictor `eta` too.
     """
 
-    def __init__(self, Loss loss, Columns covariates, theta, eta=None):
+    def __init__(self, Loss loss, Columns covariates, precision, theta, eta=None):
         self.loss, self.covariates, self.length = loss, covariates, loss.length
-        self.theta = np.array(theta, float)
+        self.precision, self.theta = precision, np.array(theta, float)
         self.etas = aligned_zeros((2, self.length), np.float64)
         self.vectors = aligned_zeros((4, self.length), np.float32)
         self.eta, self.trial_eta = &self.etas[0, 0], &self.etas[1, 0]
@@ -33,13 +34,25 @@ cdef class State:
     def recompute(self, Columns columns, const double[::1] beta):
         """Rebuild the linear predictor from the coefficients, clearing rounding errors."""
         with nogil:
-            memset(self.eta, 0, self.length * sizeof(double))
+            memcpy(self.eta, &self.loss.offset[0], self.length * sizeof(double))
             self.clear_step()
             if columns is not None:
                 columns.add(0, columns.count, &beta[0], self.step)
             self.covariates.add(0, self.covariates.count, &self.theta[0], self.step)
             self.value = 0
             self.try_step(-INFINITY)
+
+    cdef double prior_product(self, const double *u, const double *v) noexcept nogil:
+        """u'Pv."""
+        cdef double total = 0
+        cdef int64_t k
+        for k in range(self.precision.shape[0]):
+            total += u[k] * self.precision[k] * v[k]
+        return total
+
+    cdef double prior_rise(self, const double *change) noexcept nogil:
+        """What a change of theta adds to the prior's term."""
+        return self.prior_product(change, &self.theta[0]) + self.prior_product(change, change) / 2
 
     cdef void clear_step(self) noexcept nogil:
         memset(self.step, 0, self.length * sizeof(float))

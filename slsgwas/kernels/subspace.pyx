@@ -8,7 +8,7 @@ rounding errors until they fit the trait, so such a step is made from the genoty
 from libc.math cimport copysign, fabs
 from libc.string cimport memcpy, memset
 
-from slsgwas.kernels.penalty cimport slope, sparse_term
+from slsgwas.kernels.penalty cimport scaled, slope, sparse_term
 from slsgwas.kernels.primitives cimport STRIP, simd
 
 cdef double INDEPENDENT = 1e-3  # the least share of a move's curvature that must be its own
@@ -20,15 +20,15 @@ cdef double MOST_NOISE = 1e-5  # of the threshold, in a step made from images
 cdef class Subspace:
     """Recent moves of the coefficients, with those of the unpenalised terms after the SNPs'.
 
-    Its owner points `beta` at the coefficients.
+    Its owner points `beta` at the coefficients, and `factors` at their penalty factors.
     """
 
-    def __init__(self, State state, Columns columns, Links links):
-        self.state, self.columns, self.links, self.memory = state, columns, links, Memory()
+    def __init__(self, State state, Columns columns, Laplacian laplacian):
+        self.state, self.columns, self.laplacian, self.memory = state, columns, laplacian, Memory()
         self.n_terms = columns.count + state.covariates.count
         for d in range(DEPTH):
             self.directions[d] = self.memory.doubles(self.n_terms + STRIP)
-            self.bends[d] = self.memory.doubles(self.n_terms)
+            self.smoothed[d] = self.memory.doubles(self.n_terms)
             self.images[d] = <uintptr_t>self.memory.floats(state.length)
         for d in range(5):
             self.scratch[d] = self.memory.doubles(self.n_terms + STRIP)
@@ -71,101 +71,108 @@ cdef class Subspace:
                     self.stale |= 1 << d
             self.columns.add(0, self.columns.count, change, <float *>self.images[d])
 
-    cdef bint newton(self, const Penalty *penalty, double *factors) noexcept nogil:
+    cdef bint newton(self, const Penalty *penalty, double *shares) noexcept nogil:
         """How much of each move the Newton step takes. False if it takes none."""
         cdef double hessian[DEPTH][DEPTH]
-        cdef double pull[DEPTH]
+        cdef double gradient[DEPTH]
         cdef double own[DEPTH]
         cdef double direction[DEPTH]
-        cdef double bent[DEPTH]
+        cdef double curved[DEPTH]
         cdef int64_t a, b, c, d, j, used = min(self.count, DEPTH)
         cdef double beta, sloped, ratio
+        cdef int64_t count = self.columns.count
+        cdef Penalty scaled_penalty
         memset(hessian, 0, sizeof(hessian))
-        memset(pull, 0, sizeof(pull))
+        memset(gradient, 0, sizeof(gradient))
         self.state.weigh()
-        simd().dense_dots(self.images, NULL, used, self.state.residual, self.state.length, pull)
+        simd().dense_dots(self.images, NULL, used, self.state.residual, self.state.length, gradient)
         for a in range(used):
             simd().multiply(self.state.weights, <float *>self.images[a], self.state.length, self.weighted)
             simd().dense_dots(self.images, NULL, a + 1, self.weighted, self.state.length, hessian[a])
-            pull[a] /= self.state.loss.n_samples
+            gradient[a] /= self.state.loss.n_samples
+            gradient[a] -= self.state.prior_product(self.directions[a] + count, &self.state.theta[0])
             for b in range(a + 1):
                 hessian[a][b] /= self.state.loss.n_samples
+                hessian[a][b] += self.state.prior_product(self.directions[a] + count, self.directions[b] + count)
                 hessian[b][a] = hessian[a][b]
             own[a] = hessian[a][a]
             if penalty.smoothing and self.stale >> a & 1:
-                self.links.laplacian(0, self.columns.count, self.directions[a], self.bends[a])
+                self.laplacian.product(0, self.columns.count, self.directions[a], self.smoothed[a])
         self.stale = 0
         for j in range(self.columns.count):
             beta = self.beta[j]
             if beta == 0:
                 continue
-            sloped = slope(penalty, beta)
+            scaled_penalty = scaled(penalty, self.factors[j])
+            sloped = slope(&scaled_penalty, beta)
             for a in range(DEPTH):
                 direction[a] = self.directions[a][j]
-                ratio = penalty.ridge * direction[a] + penalty.smoothing * self.bends[a][j]
-                pull[a] -= copysign(sloped, beta) * direction[a] + beta * ratio
-                bent[a] = ratio - (penalty.concavity if sloped > 0 else 0) * direction[a]
+                ratio = scaled_penalty.ridge * direction[a] + penalty.smoothing * self.smoothed[a][j]
+                gradient[a] -= copysign(sloped, beta) * direction[a] + beta * ratio
+                curved[a] = ratio - (penalty.concavity if sloped > 0 else 0) * direction[a]
             for a in range(DEPTH):
                 for b in range(DEPTH):
-                    hessian[a][b] += direction[a] * bent[b]
+                    hessian[a][b] += direction[a] * curved[b]
         # Gauss-Jordan elimination, newest first, leaving out moves that add no curvature.
-        memset(factors, 0, DEPTH * sizeof(double))
+        memset(shares, 0, DEPTH * sizeof(double))
         for d in range(used):
             a = (self.newest - d + DEPTH) % DEPTH
             if hessian[a][a] > INDEPENDENT * own[a] > 0:
-                factors[a] = 1
+                shares[a] = 1
                 for b in range(used):
                     if b != a:
                         ratio = hessian[b][a] / hessian[a][a]
-                        pull[b] -= ratio * pull[a]
+                        gradient[b] -= ratio * gradient[a]
                         for c in range(used):
                             hessian[b][c] -= ratio * hessian[a][c]
         d = 0
         for a in range(used):
-            if factors[a]:
-                factors[a] = pull[a] / hessian[a][a]
+            if shares[a]:
+                shares[a] = gradient[a] / hessian[a][a]
                 d += 1
         return d > 0
 
     cdef double penalty_rise(self, const Penalty *penalty, const double *old, const double *new) noexcept nogil:
         """The penalty at the new coefficients, less that at the old."""
         cdef double *middle = self.scratch[3]
-        cdef double *bend = self.scratch[4]
+        cdef double *smoothed = self.scratch[4]
         cdef double rise = 0
+        cdef Penalty own
         cdef int64_t j
         for j in range(self.columns.count):
             middle[j] = 0.5 * (old[j] + new[j])
         if penalty.smoothing:
-            self.links.laplacian(0, self.columns.count, middle, bend)
+            self.laplacian.product(0, self.columns.count, middle, smoothed)
         for j in range(self.columns.count):
             if new[j] != old[j]:
-                rise += sparse_term(penalty, new[j]) - sparse_term(penalty, old[j])
-                rise += (new[j] - old[j]) * (penalty.ridge * middle[j] + penalty.smoothing * bend[j])
+                own = scaled(penalty, self.factors[j])
+                rise += sparse_term(&own, new[j]) - sparse_term(&own, old[j])
+                rise += (new[j] - old[j]) * (own.ridge * middle[j] + penalty.smoothing * smoothed[j])
         return rise
 
-    cdef void leap(self, const Penalty *penalty) noexcept nogil:
+    cdef void accelerate(self, const Penalty *penalty) noexcept nogil:
         """Take the Newton step, or a part of it, if that lowers the objective."""
-        cdef double factors[DEPTH]
+        cdef double shares[DEPTH]
         cdef double *change = self.scratch[0]
         cdef double *overshoot = self.scratch[1]
         cdef double *trial = self.scratch[2]
         cdef int64_t count = self.columns.count, j, d
-        cdef double noise, longest
+        cdef double noise, longest, rise
         self.drop_zeros()
-        if not self.newton(penalty, factors):
+        if not self.newton(penalty, shares):
             return
         for _ in range(3):
             longest = LONGEST
             for j in range(self.n_terms):
                 change[j] = 0
                 for d in range(DEPTH):
-                    change[j] += factors[d] * self.directions[d][j]
+                    change[j] += shares[d] * self.directions[d][j]
                 longest = max(longest, fabs(change[j]))
             if longest > LONGEST:
                 for j in range(self.n_terms):
                     change[j] *= LONGEST / longest
                 for d in range(DEPTH):
-                    factors[d] *= LONGEST / longest
+                    shares[d] *= LONGEST / longest
             for j in range(count):  # a coefficient stops at zero
                 trial[j], overshoot[j] = self.beta[j] + change[j], 0
                 if trial[j] * self.beta[j] < 0:
@@ -173,15 +180,16 @@ cdef class Subspace:
             self.state.clear_step()
             noise = 0
             for d in range(DEPTH):
-                noise += fabs(factors[d]) * self.noise[d]
+                noise += fabs(shares[d]) * self.noise[d]
             if noise < MOST_NOISE * penalty.threshold:
-                simd().dense_add(self.images, NULL, DEPTH, factors, self.state.length, self.state.step)
+                simd().dense_add(self.images, NULL, DEPTH, shares, self.state.length, self.state.step)
                 self.columns.add(0, count, overshoot, self.state.step)
             else:
                 self.columns.add(0, count, change, self.state.step)
                 self.state.covariates.add(0, self.n_terms - count, change + count, self.state.step)
                 noise = 0
-            if self.state.try_step(self.penalty_rise(penalty, self.beta, trial)):
+            rise = self.penalty_rise(penalty, self.beta, trial) + self.state.prior_rise(change + count)
+            if self.state.try_step(rise):
                 memcpy(self.beta, trial, count * sizeof(double))
                 for j in range(count, self.n_terms):
                     self.state.theta[j - count] += change[j]
@@ -190,4 +198,4 @@ cdef class Subspace:
                 self.extend_by_step(change + count)
                 return
             for d in range(DEPTH):
-                factors[d] *= 0.35
+                shares[d] *= 0.35

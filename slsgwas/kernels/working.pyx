@@ -17,38 +17,38 @@ cdef class WorkingSet:
 
     cdef readonly object ids
     cdef public object beta
-    cdef object marks  # fingerprints: equal for identical or opposite columns only
+    cdef object fingerprints  # fingerprints: equal for identical or opposite columns only
 
     def __init__(self):
-        self.ids, self.beta, self.marks = np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64)
+        self.ids, self.beta, self.fingerprints = np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64)
 
-    def keep(self, const float[::1] pulls, float cutoff):
-        """Drop the columns at zero whose pull is not above the cutoff."""
+    def keep(self, const float[::1] gradients, float cutoff):
+        """Drop the columns at zero whose gradient is not above the cutoff."""
         cdef const int64_t[::1] ids = self.ids
         cdef const double[::1] beta = self.beta
         staying = np.empty(ids.shape[0], np.bool_)
         cdef unsigned char[::1] stays = staying
         cdef int64_t j
         for j in range(ids.shape[0]):
-            stays[j] = beta[j] != 0 or fabsf(pulls[ids[j]]) > cutoff
-        self.ids, self.beta, self.marks = self.ids[staying], self.beta[staying], self.marks[staying]
+            stays[j] = beta[j] != 0 or fabsf(gradients[ids[j]]) > cutoff
+        self.ids, self.beta, self.fingerprints = self.ids[staying], self.beta[staying], self.fingerprints[staying]
 
-    def outside(self, const float[::1] pulls, const float[::1] slack, float peak, float cutoff):
-        """The other columns j with |pulls[j]| + peak * slack[j] above the cutoff."""
-        result = np.empty(pulls.shape[0], np.int64)
+    def outside(self, const float[::1] gradients, const float[::1] slack, float peak, float cutoff):
+        """The other columns j with |gradients[j]| + peak * slack[j] above the cutoff."""
+        result = np.empty(gradients.shape[0], np.int64)
         cdef int64_t[::1] out = result
         cdef const int64_t[::1] ids = self.ids
-        cdef int64_t group, j, member = 0, found = 0, count = pulls.shape[0]
+        cdef int64_t group, j, member = 0, found = 0, count = gradients.shape[0]
         cdef int any_hit
         with nogil:
             for group in range((count + 31) // 32):
                 any_hit = 32 * group + 32 > count
                 if not any_hit:
                     for j in range(32 * group, 32 * group + 32):
-                        any_hit |= fabsf(pulls[j]) + peak * slack[j] > cutoff
+                        any_hit |= fabsf(gradients[j]) + peak * slack[j] > cutoff
                 if any_hit:
                     for j in range(32 * group, min(32 * group + 32, count)):
-                        if fabsf(pulls[j]) + peak * slack[j] > cutoff:
+                        if fabsf(gradients[j]) + peak * slack[j] > cutoff:
                             while member < ids.shape[0] and ids[member] < j:
                                 member += 1
                             out[found] = j
@@ -56,14 +56,14 @@ cdef class WorkingSet:
         return result[:found].copy()
 
     def distinct(self, new, const double[:, ::1] projections, const int64_t[::1] priority):
-        """The new columns that repeat no member and none of lower priority, and their marks.
+        """The new columns that repeat no member and none of lower priority, and their fingerprints.
 
         `projections` are their products with three random vectors.
         """
-        cdef const uint64_t[::1] own = self.marks
+        cdef const uint64_t[::1] own = self.fingerprints
         cdef int64_t count = priority.shape[0], size = 2 * (own.shape[0] + count), j, slot, rival
-        marks, staying = np.empty(count, np.uint64), np.zeros(count, np.bool_)
-        cdef uint64_t[::1] mark = marks
+        fingerprints, staying = np.empty(count, np.uint64), np.zeros(count, np.bool_)
+        cdef uint64_t[::1] fingerprint = fingerprints
         cdef unsigned char[::1] stays = staying
         cdef Memory memory = Memory()
         cdef uint64_t *keys = <uint64_t *>memory.integers(size)
@@ -71,21 +71,21 @@ cdef class WorkingSet:
         for j in range(own.shape[0]):
             holders[find(own[j], keys, holders, size)] = MEMBER
         for j in range(count):
-            mark[j] = bits(projections[0, j]) ^ bits(projections[1, j]) >> 29 ^ bits(projections[2, j]) >> 14
-            slot = find(mark[j], keys, holders, size)
+            fingerprint[j] = bits(projections[0, j]) ^ bits(projections[1, j]) >> 29 ^ bits(projections[2, j]) >> 14
+            slot = find(fingerprint[j], keys, holders, size)
             rival = holders[slot] - FIRST_CANDIDATE
             if holders[slot] == FREE or (rival >= 0 and priority[j] < priority[rival]):
                 if rival >= 0:
                     stays[rival] = False
                 holders[slot], stays[j] = FIRST_CANDIDATE + j, True
-        return new[staying], marks[staying]
+        return new[staying], fingerprints[staying]
 
-    def add(self, new, marks):
+    def add(self, new, fingerprints):
         """Take in other columns, at zero."""
         ids = np.concatenate((self.ids, new))
         order = ids.argsort(kind="stable")
         self.beta = np.concatenate((self.beta, np.zeros(len(new))))[order]
-        self.ids, self.marks = ids[order], np.concatenate((self.marks, marks))[order]
+        self.ids, self.fingerprints = ids[order], np.concatenate((self.fingerprints, fingerprints))[order]
 
     def active(self):
         """The columns that are not at zero, and their coefficients."""

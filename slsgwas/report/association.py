@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.special import betaincinv, chdtri
 
 from slsgwas.data.chromosomes import number
-from slsgwas.model.tuning import FAMILY_ERROR
+from slsgwas.genetics.score_test import FAMILY_ERROR
 from slsgwas.report import style
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section

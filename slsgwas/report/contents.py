@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from slsgwas.analyses.subnetwork.targets import Target
 from slsgwas.report import (
+    Report,
     association,
     interactions,
     quality,
@@ -15,8 +17,6 @@ from slsgwas.report import (
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Section, Table
 from slsgwas.report.sources import Sources
-from slsgwas.settings.report import Report
-from slsgwas.steps.subnetwork import Target
 
 
 def sections(

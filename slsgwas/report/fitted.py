@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
-from slsgwas.data.runs import Model
+from slsgwas.data.models import ModelId
 from slsgwas.errors import UsageError
-from slsgwas.model import saved
+from slsgwas.io.model_file import decode
+from slsgwas.report import Report
 from slsgwas.report.sources import Source
 from slsgwas.report.wording import listed
-from slsgwas.settings.report import Report
 
 KEYS = "PENALTY SCREEN_TOP"
 
@@ -34,7 +34,8 @@ class Fitted:
                 f"{listed(model.name for model in self.models)}."
             )
         self.lead = next((m for m in wanted if m.rows(self.selected).height), wanted[0])
-        self.saved = saved.read(source.path("model.json")).models[0]
+        path = source.path("model.json")
+        self.saved = decode(source.run.contents("model.json"), path)[0]
 
     @cached_property
     def marginal(self) -> pl.DataFrame:
@@ -45,7 +46,7 @@ class Fitted:
     def matrix(self) -> bool:
         return self.noun != "SNP"
 
-    def summary(self, model: Model) -> dict[str, Any]:
+    def summary(self, model: ModelId) -> dict[str, Any]:
         """A model's entry in run.json."""
         return dict(self.source.record["all_models"][model.name])
 

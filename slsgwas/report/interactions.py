@@ -57,7 +57,7 @@ def _draw(odds: pl.DataFrame) -> Figure:
     figure, (axes,) = style.panels(width=style.WIDTH, height=max(height, 1.8))
     neutral = float(binary)
     limits = np.r_[drawn["L95"], drawn["U95"], neutral].astype(np.float64)
-    low, high = limits.min(), limits.max()
+    low, high = float(limits.min()), float(limits.max())
     if binary:
         low, high = max(low, WIDEST[0]) / 1.2, min(high, WIDEST[1]) * 1.2
         axes.set(xscale="log", xlim=(low, high))

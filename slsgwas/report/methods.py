@@ -6,13 +6,14 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from slsgwas.model.loci import LOCUS_R
+from slsgwas.analyses.fit.settings import Screening, parse_grid
+from slsgwas.analyses.network import Network
+from slsgwas.genetics.ld import edge_cutoff
+from slsgwas.genetics.loci import LOCUS_R
 from slsgwas.report import removals
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.sources import Source, Sources
 from slsgwas.report.wording import MEASURES, capital, counted, listed, percent
-from slsgwas.settings.models import Grid, Network, Screening
-from slsgwas.steps.network import cutoff
 
 PENALTIES = {
     "network": "the minimax concave penalty (MCP) plus a Laplacian penalty on a correlation "
@@ -176,18 +177,19 @@ def _screened(source: Source, where: str) -> Iterator[str]:
 
 def _network(source: Source, n_samples: int) -> str:
     network = Network(**{each.name: source.settings[each.name] for each in fields(Network)})
+    cutoff = edge_cutoff(n_samples, network.edge_p, network.min_r)
     if network.network:
         return f"The network was read from the edge list {Path(network.network).name}."
     reach = f" on one chromosome within {network.window_kb:,g} kb"
     return (
         f"The network joined {source.noun}s"
         f"{'' if network.all_pairs or source.noun != 'SNP' else reach} whose correlation had "
-        f"|r| > {cutoff(n_samples, network):.3g}, with weight sign(r)·|r|^{network.power:g}."
+        f"|r| > {cutoff:.3g}, with weight sign(r)·|r|^{network.power:g}."
     )
 
 
 def _grids(fit: Fitted) -> list[str]:
-    grid = Grid.parse(fit.source.settings["lambda_grid"])
+    grid = parse_grid(fit.source.settings["lambda_grid"])
     grids = [f"λ1 (up to {len(grid.values):,} values)"] if len(grid.values) > 1 else []
     for key in ("lambda2", "gamma", "alpha"):
         having = [name for name, keys in SHAPES.items() if key in keys]

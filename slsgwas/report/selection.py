@@ -9,7 +9,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from slsgwas.data.runs import Model
+from slsgwas.data.models import ModelId
 from slsgwas.report import style
 from slsgwas.report.association import chromosome_order
 from slsgwas.report.fitted import Fitted
@@ -17,7 +17,7 @@ from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.wording import capital
 
 MOST_GROUPS = 15  # every combination of four models
-Groups = Mapping[str, Mapping[str, Model]]  # by panel, the compared models by name
+Groups = Mapping[str, Mapping[str, ModelId]]  # by panel, the compared models by name
 
 
 def models_section(fit: Fitted) -> Section:
@@ -79,7 +79,7 @@ def comparison_section(fit: Fitted) -> Section:
         charts.append(_overlap(fit, "penalties", "penalties", groups, fit.size_note))
     if len(fit.sizes) > 1 and fit.selected.height:
         groups = {
-            model.penalty: {f"top {size:,}": Model(model.penalty, size) for size in fit.sizes}
+            model.penalty: {f"top {size:,}": ModelId(model.penalty, size) for size in fit.sizes}
             for model in fit.shown
         }
         charts.append(_overlap(fit, "sizes", "screening sizes", groups))

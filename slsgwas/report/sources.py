@@ -9,12 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from slsgwas.data.runs import FinishedRun
+from slsgwas.analyses.cohort import Filters
 from slsgwas.errors import InputError
+from slsgwas.io.inputs import FILESET_SUFFIXES
+from slsgwas.io.runs import FinishedRun
+from slsgwas.options import flag
 from slsgwas.report.wording import listed
 from slsgwas.runtime.record import identify
-from slsgwas.settings.checks import flag
-from slsgwas.settings.study import FILESET_SUFFIXES, Filters
 
 # The first of these that a prefix holds is the run that the others are compared with.
 COMMANDS = ("fit", "stability", "screen", "interact", "pathways", "qc", "pca", "study")
@@ -113,7 +114,7 @@ class Source:
         sums = {self.digest(file) for file in files if self.digest(file) != self.checksum("genes")}
         return sums or {self.checksum("matrix") or self.command}
 
-    def other_trait(self, other: "Source") -> bool:
+    def other_trait(self, other: Source) -> bool:
         # A file with a single trait needs no name.
         names = {str(name).upper() for s in (self, other) if (name := s.settings.get("pheno_name"))}
         return (
@@ -122,7 +123,7 @@ class Source:
             or self.settings.get("case") != other.settings.get("case")
         )
 
-    def differences(self, other: "Source") -> list[str]:
+    def differences(self, other: Source) -> list[str]:
         """The flags by which two runs on the same genotypes analysed different data."""
         values = [*VALUES, *(each.name for each in fields(Filters))]
         mine, theirs = self.settings, other.settings

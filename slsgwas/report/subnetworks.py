@@ -12,12 +12,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from slsgwas.report import style
+from slsgwas.analyses.subnetwork.targets import SelectedNetwork, Target
+from slsgwas.report import Report, style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section
 from slsgwas.report.wording import counted
-from slsgwas.settings.report import Report
-from slsgwas.steps.subnetwork import SelectedNetwork, Target
 
 MOST_NODES = 48
 MOST_LEVEL = 12  # beyond this, labels turn to fit

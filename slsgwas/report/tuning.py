@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from slsgwas.data.runs import Model
+from slsgwas.data.models import ModelId
 from slsgwas.report import style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section
@@ -70,7 +70,7 @@ def _model_panels(fit: Fitted) -> tuple[Figure, list[Axes]]:
     return style.panels(len(fit.shown), width=3.5 if len(fit.shown) > 1 else 4.4, height=2.3)
 
 
-def _lambda_axis(axes: Axes, model: Model, values: pl.Series) -> None:
+def _lambda_axis(axes: Axes, model: ModelId, values: pl.Series) -> None:
     low, high = values.to_numpy().min() / 1.12, values.to_numpy().max() * 1.12
     axes.set(xscale="log", xlim=(high, low), xlabel="λ₁", title=model.penalty)
     style.log_ticks(axes.xaxis, low, high)

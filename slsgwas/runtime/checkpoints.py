@@ -2,11 +2,11 @@
 
 import os
 import pickle
+import re
 import shutil
 import threading
 import time
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,14 @@ WORK_PER_SAVE = 50  # saving takes at most about this small a part of the run
 
 
 class Checkpoints:
-    """Numbered slots in a private folder. Only a run with the same `key` reads them back.
+    """Named values in a private folder. Only a run with the same `key` reads them back.
 
-    A run takes its slots in a fixed order. Without a folder, nothing is kept.
+    Without a folder, nothing is kept.
     """
 
     def __init__(self, folder: Path | None = None, key: str = "") -> None:
         self._folder, self._key = folder, key
-        self._slots = count()
-        self._unsaved: dict[int, Any] = {}
+        self._unsaved: dict[str, Any] = {}
         self._lock = threading.Lock()
         self._due = time.monotonic() + SECONDS_BETWEEN_SAVES
         self.resumed = False
@@ -35,23 +34,25 @@ class Checkpoints:
         status = self._folder.lstat()
         return status.st_uid == os.getuid() and not status.st_mode & 0o077
 
-    def take(self) -> tuple[int, Any]:
-        """The next slot, and what an earlier run left in it, or None."""
-        slot = next(self._slots)
+    def _file(self, name: str) -> str:
+        return f"{self._key}.{re.sub(r'[^\w=-]+', '_', name)}"
+
+    def load(self, name: str) -> Any:
+        """What an earlier run left under this name, or None."""
         if self._folder and self._is_private():
             # A damaged file only means that its work is done again.
-            with suppress(Exception), (self._folder / f"{self._key}.{slot}").open("rb") as file:
+            with suppress(Exception), (self._folder / self._file(name)).open("rb") as file:
                 value = pickle.load(file)
                 self.resumed = True
-                return slot, value
-        return slot, None
+                return value
+        return None
 
-    def offer(self, slot: int, value: Any) -> None:
-        """Save the slot's value, now or with a later offer. It may change only between offers."""
+    def offer(self, name: str, value: Any) -> None:
+        """Save a value, now or with a later offer. It may change only between offers."""
         if self._folder is None:
             return
         with self._lock:
-            self._unsaved[slot] = value
+            self._unsaved[name] = value
             if (start := time.monotonic()) >= self._due:
                 with suppress(OSError):  # a full disk costs the checkpoint, not the run
                     self._save(self._folder)
@@ -66,10 +67,10 @@ class Checkpoints:
             if stale.stem != self._key:
                 stale.unlink()
         while self._unsaved:
-            slot, value = self._unsaved.popitem()
+            name, value = self._unsaved.popitem()
             with (partial := folder / "partial").open("wb") as file:
                 pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
-            partial.replace(folder / f"{self._key}.{slot}")
+            partial.replace(folder / self._file(name))
 
     def clear(self) -> None:
         if self._folder and self._is_private():

@@ -21,9 +21,9 @@ from distributed.utils import get_ip_interface, silence_logging_cmgr
 from slsgwas.errors import InputError, SlsgwasError, UsageError
 from slsgwas.runtime import private, remote
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
-from slsgwas.runtime.executor import Executor, Item, Result, Shared, Threads
-from slsgwas.runtime.jobs import JOB_KINDS, LOOPBACK, Jobs, Size
-from slsgwas.settings.running import Run
+from slsgwas.runtime.jobs import LOOPBACK, Jobs, Size, job_class
+from slsgwas.runtime.run import Run
+from slsgwas.runtime.threads import Threads
 
 QUEUED = Size(workers=4, threads=4, memory=8000 * MB)  # unless the flags say otherwise
 SECONDS_TO_CONNECT = 10
@@ -46,7 +46,7 @@ def size_of(run: Run, threads: int, memory: int) -> Size:
         default = Size(QUEUED.workers, QUEUED.threads, memory if run.memory else QUEUED.memory)
         if run.interface:
             _check_interface(run.interface)
-        if not shutil.which(program := JOB_KINDS[str(run.cluster)].submit_command):
+        if not shutil.which(program := job_class(str(run.cluster)).submit_command):
             raise SlsgwasError(
                 f"--cluster {run.cluster} submits jobs with {program}, which is not on the PATH.\n"
                 "Run this on a login node, or use --cluster local."
@@ -113,9 +113,9 @@ class Cluster(Threads):
         self._sent = None
         self._cleanup.close()
 
-    def spread(
+    def spread[Shared, Item, Result](
         self,
-        task: Callable[[Shared, Item, Executor], Result],
+        task: Callable[[Shared, Item, Threads], Result],
         shared: Shared,
         items: Sequence[Item],
         done: Callable[[int, Result], None],
@@ -133,7 +133,7 @@ class Cluster(Threads):
             for index, future in waiting.items():
                 future.add_done_callback(lambda _, index=index: finished.put(index))
             while waiting:
-                self.checkpoint()
+                self.poll()
                 try:
                     index = finished.get(timeout=SECONDS_BETWEEN_LOOKS)
                     result = waiting[index].result(SECONDS_TO_FETCH)
@@ -146,7 +146,7 @@ class Cluster(Threads):
                     waiting.pop(index).release()
                     done(index, pickle.loads(result))
 
-    def _send(self, shared: object) -> tuple[Client, "Future[Any]"]:
+    def _send(self, shared: object) -> tuple[Client, Future[Any]]:
         """The parcel is a task's result, so the scheduler can make it again if it is lost."""
         with self._lock:
             if self._sent is None or self._sent[0] is not shared:
@@ -236,7 +236,7 @@ class Cluster(Threads):
                 "One task ended several workers in a row, most likely for want of memory.\n"
                 "Give the workers more memory or fewer threads."
             ) from None
-        except (FutureCancelledError, ConnectionError, CommClosedError):
+        except FutureCancelledError, ConnectionError, CommClosedError:
             raise SlsgwasError(
                 "The connection to the Dask scheduler was lost.\n"
                 "Run the command again: it goes on from its checkpoint."

@@ -1,6 +1,7 @@
 """Rough costs of a run, from its sizes. Nothing here imports NumPy."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
@@ -32,22 +33,33 @@ MEMORY_MARGIN, TIME_MARGIN, FEWEST_MINUTES = 2, 4, 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Work:
-    """The sizes that decide what a run costs."""
+class Plan:
+    """What a dry run returns: the sizes that decide what the real one costs."""
 
     samples: int = 0
     variants: int = 0
     variants_read: int = 0
     held: int = 0  # bytes of genotypes in memory
     pairs: float = 0  # tested for LD
-    edges: float = 0
+    edges: float | None = None  # None if the command builds no network
     screens: float = 0
     components: bool = False
     fitted: float = 0  # variants offered to each fit
     paths: int = 0  # of one fit, side by side
     fits: float = 1
+    others: Sequence[Plan] = ()  # further scenarios, which run after this one
 
-    def seconds(self) -> float:
+    def estimate(self, threads: int) -> Estimate:
+        """The costs on one machine."""
+        plans = [self, *self.others]
+        return Estimate(
+            None if self.edges is None else round(self.edges),
+            round(max(plan._memory(threads) for plan in plans) / MB),
+            sum(plan._seconds() for plan in plans),
+            threads,
+        )
+
+    def _seconds(self) -> float:
         genotypes = self.samples * self.variants
         in_paths = self.fits * self.paths * self.samples
         units = {
@@ -57,19 +69,19 @@ class Work:
             "genotype tested": genotypes * self.screens,
             "genotype in PCA": genotypes * self.components,
             "sample of a pair": self.samples * self.pairs,
-            "edge": self.edges,
+            "edge": self.edges or 0,
             "sample of a path": in_paths * min(self.fitted / FULL_PATH, 1) ** 0.5,
             "genotype of a path": in_paths * self.fitted,
         }
         return sum(SECONDS[unit] * count for unit, count in units.items())
 
-    def memory(self, threads: int) -> float:
+    def _memory(self, threads: int) -> float:
         at_once = min(threads, math.ceil(self.fits)) if self.paths else 0
         units = {
             "start": 1,
             "variant": self.variants_read,
             "sample": self.samples,
-            "edge": self.edges,
+            "edge": self.edges or 0,
             "sample of a path": at_once * self.paths * self.samples,
             "variant of a path": at_once * self.paths * self.fitted,
             "thread": threads,
@@ -80,9 +92,17 @@ class Work:
 
 @dataclass(frozen=True)
 class Estimate:
-    """What a dry run expects of the real one, on one machine."""
+    """What a dry run expects of the real one, on one machine.
 
-    edges: int | None  # None if the command builds no network
+    Attributes
+    ----------
+    edges : int or None
+        The size of the network, if the command builds one.
+    memory_mb, cpu_seconds, threads
+        The peak memory and the processor time, at this many threads.
+    """
+
+    edges: int | None
     memory_mb: int
     cpu_seconds: float
     threads: int
@@ -101,9 +121,34 @@ class Estimate:
             f"--time={hours}:{minutes:02}:00"
         )
 
+    def lines(self, budget: int) -> list[str]:
+        """The end of a dry run's log."""
+        over = ", which is over the budget" * (self.memory_mb * MB > budget)
+        return [
+            "Dry run: the inputs pass their checks, and nothing was written. Estimates:",
+            *([] if self.edges is None else [f"  edges   {self.edges:,}"]),
+            f"  memory  {self.memory_mb:,} MB{over}",
+            f"  time    {_duration(self.seconds)} at --threads {self.threads}",
+            f"A matching request: {self.sbatch}",
+        ]
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{max(seconds, 1):.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
+
 
 class DryRunFinished(Exception):
-    """Raised in place of a result by a command under `Run(dry_run=True)`."""
+    """Raised in place of a result by a command under `Run(dry_run=True)`.
+
+    Attributes
+    ----------
+    estimate : Estimate
+        The forecast of time and memory.
+    counts : dict
+        The samples and variants that passed the checks.
+    """
 
     def __init__(self, estimate: Estimate, counts: dict[str, int]) -> None:
         super().__init__(estimate, counts)

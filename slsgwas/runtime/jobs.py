@@ -3,33 +3,35 @@
 import asyncio
 import os
 import shlex
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import dask
+lazy import dask_jobqueue
 
 from slsgwas.errors import SlsgwasError
+from slsgwas.files import is_file
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
-from slsgwas.settings.running import Run
-
-# Importing it would otherwise make Ctrl-C exit with 0, as if the run had succeeded.
-with mock.patch("signal.signal"):
-    from dask_jobqueue import lsf, pbs, sge, slurm
+from slsgwas.runtime.run import Run
 
 WORKER_MODULE = "slsgwas.runtime.worker"
 PYTHON = [sys.executable, "-P"]  # -P imports nothing from the current folder
 LOOPBACK = "127.0.0.1"
 WALLTIME = "04:00:00"
-JOB_KINDS: dict[str, Any] = {
-    "slurm": slurm.SLURMJob,
-    "sge": sge.SGEJob,
-    "pbs": pbs.PBSJob,
-    "lsf": lsf.LSFJob,
-}
+
+
+def job_class(queue: str) -> Any:
+    """dask-jobqueue's class for a queue. The first call must come from the main thread."""
+    handler = signal.getsignal(signal.SIGINT)
+    kind = getattr(dask_jobqueue, f"{queue.upper()}Cluster").job_cls
+    # Importing it makes Ctrl-C exit with 0, as if the run had succeeded.
+    if signal.getsignal(signal.SIGINT) is not handler:
+        signal.signal(signal.SIGINT, handler)
+    return kind
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def queued_job(run: Run, address: str, size: Size, folder: Path, log: Path) -> A
         directives.append("-S /bin/bash")
         if size.threads > 1 and not any(option.startswith("-pe ") for option in extra):
             directives.append(f"-pe smp {size.threads}")
-    return JOB_KINDS[kind](
+    return job_class(kind)(
         address,
         name=log.stem,
         job_name="slsgwas-worker",
@@ -153,7 +155,7 @@ class Jobs:
                 await job.close()
 
     def all_began(self) -> bool:
-        return all(log.exists() for log in self._logs)
+        return all(map(is_file, self._logs))
 
     def all_exited(self) -> bool:
         """Known only of local workers."""
@@ -164,6 +166,6 @@ class Jobs:
 
     def last_words(self) -> str:
         """The end of the log that was written last."""
-        logs = sorted(filter(Path.exists, self._logs), key=lambda log: log.stat().st_mtime)
+        logs = sorted(filter(is_file, self._logs), key=lambda log: log.stat().st_mtime)
         lines = logs[-1].read_text(errors="replace").splitlines()[-3:] if logs else []
         return "".join(f"\n  {line}" for line in ["A worker's log ends:", *lines] if lines)

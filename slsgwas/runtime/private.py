@@ -11,7 +11,7 @@ from typing import Any
 from distributed import Scheduler, Security, Worker
 
 from slsgwas.errors import SlsgwasError
-from slsgwas.settings.checks import File
+from slsgwas.files import File
 
 CERTIFICATE, KEY = "certificate.pem", "key.pem"
 

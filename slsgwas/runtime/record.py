@@ -1,7 +1,6 @@
 """The contents of PREFIX.run.json: what ran, on which files, and what it counted."""
 
 import hashlib
-import json
 import math
 import os
 import platform
@@ -15,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 from slsgwas import __version__
+from slsgwas.files import is_file
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
-from slsgwas.settings.running import Run
+from slsgwas.runtime.run import Run
 
 FORMAT_VERSION = 1
-MAX_PREVIOUS = 100
 # A file of more than this many 1 MB blocks is identified by that many, evenly spaced.
 HASHED_BLOCKS = 16
 
@@ -38,7 +37,7 @@ def begin(
         "started": _timestamp(datetime.now(UTC)),
         "python": platform.python_version(),
         "kernel": kernel,
-        "threads": context.executor.workers,
+        "threads": context.pool.executor.workers,
         "memory_mb": context.memory // MB,
         "seed": context.seed,
         "settings": dict(settings),
@@ -57,20 +56,16 @@ def identity_of_work(record: Mapping[str, Any]) -> str | None:
     return hashlib.sha256(repr([decisive, settings, changed]).encode()).hexdigest()[:32]
 
 
-def measurements(context: Context) -> dict[str, Any]:
-    """The part of the record that is known after the work."""
+def peak_memory_mb() -> float:
+    """The most that this process has held."""
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return {
-        "counts": context.counts,
-        "seconds": {stage: round(seconds, 6) for stage, seconds in context.seconds.items()},
-        "peak_memory_mb": round(peak / (MB if sys.platform == "darwin" else 1024), 1),
-    }
+    return round(peak / (MB if sys.platform == "darwin" else 1024), 1)
 
 
 def identify(path: Path) -> dict[str, Any]:
     """A file's path, size, date and checksum. A pipe or an absent file has only its path."""
     identity: dict[str, Any] = {"path": path.absolute()}
-    if not (path.is_file() and os.access(path, os.R_OK)):
+    if not (is_file(path) and os.access(path, os.R_OK)):
         return identity
     status, digest = path.stat(), hashlib.sha256()
     stride = max(MB, math.ceil((status.st_size - MB) / (HASHED_BLOCKS - 1)))
@@ -83,16 +78,6 @@ def identify(path: Path) -> dict[str, Any]:
         "modified": _timestamp(datetime.fromtimestamp(status.st_mtime, UTC)),
         "sha256" if stride == MB else "sha256_sampled": digest.hexdigest(),
     }
-
-
-def earlier_runs(path: Path) -> list[dict[str, Any]]:
-    """The runs in an existing record, latest first. An unreadable record holds none."""
-    try:
-        latest = json.loads(path.read_text())
-        earlier = latest.pop("previous")
-        return [latest, *earlier][:MAX_PREVIOUS]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return []
 
 
 def _timestamp(moment: datetime) -> str:

@@ -13,8 +13,9 @@ from threadpoolctl import threadpool_limits
 from slsgwas import __version__
 from slsgwas.errors import InputError, SlsgwasError, UsageError
 from slsgwas.runtime import budget
-from slsgwas.runtime.executor import Threads
+from slsgwas.runtime.threads import Threads
 from slsgwas.runtime.transient import Transient
+lazy from slsgwas.kernels import primitives
 
 _OPENING = threading.Lock()
 
@@ -43,8 +44,6 @@ class Parcel(Transient):
             )
         budget.limit_libraries(get_worker().state.nthreads)
         threadpool_limits(1, "blas")
-        from slsgwas.kernels import primitives
-
         if self._kernel not in primitives.variants():
             raise UsageError(
                 f"{worker} cannot run the {self._kernel} kernels that this machine chose.\n"
@@ -68,7 +67,7 @@ class _Slot(Threads):
         worker = get_worker()
         self._task = worker.state.tasks[worker.get_current_task()]
 
-    def checkpoint(self) -> None:
+    def poll(self) -> None:
         if self._task.state == "cancelled":
             raise SlsgwasError("The task was cancelled.")
 

@@ -5,16 +5,15 @@ import asyncio
 import os
 from pathlib import Path
 
+lazy import dask
+
 from slsgwas.runtime import budget
+lazy from slsgwas.runtime.private import ClosedWorker, read_keys
 
 
 async def serve(given: argparse.Namespace) -> None:
     """Run tasks until the scheduler goes."""
     budget.limit_libraries(given.nthreads)  # before Dask imports NumPy
-    import dask
-
-    from slsgwas.runtime.private import ClosedWorker, read_keys
-
     dask.config.set({"distributed.worker.profile.enabled": False})
     async with ClosedWorker(
         given.scheduler,

@@ -15,10 +15,11 @@ from support import (
 )
 
 from slsgwas.api import Filters, InputError, Inputs, Run, UsageError, network, qc, screen
-from slsgwas.api.pca import pca
+from slsgwas.api import pca
 from slsgwas.api.session import open_session
-from slsgwas.model import components
-from slsgwas.settings.ancestry import Pruning, SampleChecks
+from slsgwas.analyses.cohort import components
+from slsgwas.api import Pruning
+from slsgwas.api import SampleChecks
 
 OFF = Filters(geno=1, hwe=0, maf=0)
 UNPRUNED = Pruning(prune_r2=1)

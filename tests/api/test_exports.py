@@ -53,10 +53,10 @@ def test_names_load_on_use_and_no_submodule_hides_a_function():
 import sys
 from slsgwas.api import Inputs, Tuning
 assert "numpy" not in sys.modules
-from slsgwas.api.qc import QcResult
+from slsgwas.analyses.qc.work import QcResult
 from slsgwas.api import qc
-assert qc is sys.modules["slsgwas.api.qc"].qc
-assert "slsgwas.api.fit" not in sys.modules
+assert qc is sys.modules["slsgwas.analyses.qc.work"].qc
+assert "slsgwas.analyses.fit.work" not in sys.modules
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     assert subprocess.run([sys.executable, "-c", script], env=environment).returncode == 0

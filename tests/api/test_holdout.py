@@ -9,8 +9,9 @@ import pytest
 from support import ROOT, random_genotypes, read_tsv, run_cli, write_fileset, write_rows
 
 from slsgwas import api
-from slsgwas.api.predict import predict
-from slsgwas.settings.saved import Holdout, ModelChoice
+from slsgwas.api import predict
+from slsgwas.api import Holdout
+from slsgwas.api import ModelChoice
 
 STUDY = ROOT / "testdata" / "study"
 INPUTS = api.Inputs(bfile=STUDY, covar=f"{STUDY}.covar")

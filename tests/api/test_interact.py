@@ -10,15 +10,15 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from slsgwas.api.fit import fit
-from slsgwas.api.interact import interact
+from slsgwas.api import fit
+from slsgwas.api import interact
 from slsgwas.errors import InputError
-from slsgwas.model import saved
-from slsgwas.settings.interact import Interaction
-from slsgwas.settings.models import Tuning
-from slsgwas.settings.running import Run
-from slsgwas.settings.saved import ModelChoice
-from slsgwas.settings.study import Inputs
+from slsgwas.analyses import saved
+from slsgwas.api import Interaction
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.runtime.run import Run
+from slsgwas.api import ModelChoice
+from slsgwas.io.inputs import Inputs
 from tests.support import random_genotypes, read_tsv, run_cli, shared, write_fileset
 
 N, SNPS = 1200, 8

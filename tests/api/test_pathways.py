@@ -8,9 +8,9 @@ from support import read_tsv, run_cli, write_rows
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api.pathways import pathways
-from slsgwas.settings.genes import Pathways
-from slsgwas.steps.pathways import holm
+from slsgwas.api import pathways
+from slsgwas.api import Pathways
+from slsgwas.analyses.pathways.evidence import holm
 
 # Gene Gk is the k-th LD block of ten SNPs. G0, G3, G6 and G9 each hold a causal SNP.
 SETS = {"null": [1, 2], "two": [0, 3, 4], "absent": [99], "one": [6, 7], "small": [11]}

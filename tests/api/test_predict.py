@@ -21,10 +21,12 @@ from support import (
 )
 
 from slsgwas import api
-from slsgwas.api.export import export
-from slsgwas.api.predict import predict
-from slsgwas.model import saved
-from slsgwas.settings.saved import Catalog, ModelChoice, Scoring
+from slsgwas.api import export
+from slsgwas.api import predict
+from slsgwas.analyses import saved
+from slsgwas.api import Catalog
+from slsgwas.api import ModelChoice
+from slsgwas.api import Scoring
 
 N, P = 301, 120
 STUDY = ROOT / "testdata" / "study"
@@ -195,7 +197,7 @@ def test_a_quantitative_model_of_a_matrix(case, tmp_path):
 
 
 def test_components_are_projected(tmp_path):
-    from slsgwas.api.pca import pca
+    from slsgwas.api import pca
 
     inputs = api.Inputs(bfile=STUDY, pcs=3, chr="1,2")
     model = api.fit(inputs, tuning=LASSO, run=api.Run(out=tmp_path / "f")).models[0]

@@ -5,8 +5,8 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from slsgwas.api.session import open_session
-from slsgwas.settings.running import Run
-from slsgwas.settings.study import Filters
+from slsgwas.runtime.run import Run
+from slsgwas.api import Filters
 
 
 def session(command, folder, reads=()):

@@ -2,13 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.api.simulate import simulate
+from slsgwas.api import simulate
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
-from slsgwas.settings.running import Run
-from slsgwas.settings.simulation import Design, Draw, Planting
-from slsgwas.settings.study import Filters, Inputs
-from slsgwas.steps import simulate as step
+from slsgwas.runtime.run import Run
+from slsgwas.analyses.simulation.settings import Design, Draw, Planting
+from slsgwas.api import Filters
+from slsgwas.io.inputs import Inputs
+from slsgwas.api import simulate as step
 from tests.support import random_genotypes, read_tsv, run_cli, run_plink, write_fileset
 from tests.twins import linked_genotypes
 

@@ -11,12 +11,13 @@ from support import random_genotypes, read_tsv, run_cli, shared, write_fileset, 
 from twins import Toy, pairwise_r, standardised
 
 from slsgwas import api
-from slsgwas.api.stability import first_loci, stability
+from slsgwas.analyses.stability.work import first_loci
+from slsgwas.api import stability
 from slsgwas.errors import InputError, UsageError
-from slsgwas.model.folds import canonical_order
-from slsgwas.model.stability import Bound, half_sample
-from slsgwas.settings.models import PENALTIES, Screening
-from slsgwas.settings.stability import Stability
+from slsgwas.data.study import canonical_order
+from slsgwas.analyses.stability.halves import Bound, half_sample
+from slsgwas.data.models import PENALTIES, Screening
+from slsgwas.api import Stability
 
 FEW = Stability(pairs=10)
 ONE_THREAD = api.Run(threads=1)

@@ -5,11 +5,12 @@ import polars as pl
 import pytest
 
 from slsgwas.api import fit
-from slsgwas.api.simulate import simulate
-from slsgwas.api.study import study
-from slsgwas.settings.models import Network, Tuning
-from slsgwas.settings.running import Run
-from slsgwas.settings.simulation import (
+from slsgwas.api import simulate
+from slsgwas.api import study
+from slsgwas.api import Network
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.runtime.run import Run
+from slsgwas.analyses.simulation.settings import (
     PAPER_NETWORK,
     PAPER_TUNING,
     PRESETS,
@@ -18,7 +19,8 @@ from slsgwas.settings.simulation import (
     Planting,
     Repeats,
 )
-from slsgwas.settings.study import Filters, Inputs
+from slsgwas.api import Filters
+from slsgwas.io.inputs import Inputs
 from tests.support import read_tsv, run_cli, write_fileset
 from tests.twins import linked_genotypes
 

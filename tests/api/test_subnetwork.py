@@ -10,9 +10,9 @@ from support import read_tsv, run_cli, write_fileset, write_rows
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api.subnetwork import subnetwork
-from slsgwas.data.runs import FinishedRun
-from slsgwas.settings.genes import Subnetwork
+from slsgwas.api import subnetwork
+from slsgwas.io.runs import FinishedRun
+from slsgwas.api import Subnetwork
 
 ODD = "a<b&\"c'"
 RANGES = [(1, 4000, 4000, ODD), (1, 31_000, 35_000, "P,Q"), (1, 34_000, 40_000, "R")]

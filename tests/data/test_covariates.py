@@ -4,16 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.data.covariates import (
-    MOST_LEVELS,
-    Term,
-    choose_coding,
-    covariates_from_table,
-    design_matrix,
-    independent_columns,
-)
+from slsgwas.data.covariates import MOST_LEVELS
+from slsgwas.data.covariates import Term
+from slsgwas.data.covariates import choose_coding
+from slsgwas.io.covariates import covariates_from_table
+from slsgwas.data.covariates import design_matrix
+from slsgwas.data.covariates import independent_columns
 from slsgwas.data.study import Trait
-from slsgwas.data.tables import SampleTable
+from slsgwas.io.tables import SampleTable
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 

@@ -13,10 +13,10 @@ import pytest
 from support import ROOT, random_genotypes, write_fileset
 
 from slsgwas import api
-from slsgwas.data.edges import read_edges
-from slsgwas.data.records import decode
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.io.edges import read_edges
+from slsgwas.io.model_file import decode
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 ROUNDS = int(os.environ.get("SLSGWAS_FUZZ", 40))
 TABLE = "FID IID y site\nF0 I0 1 Oslo\nF1 I1 2 Bergen\nF2 I2 NA Oslo\nF3 I3 1.0 Oslo\n"

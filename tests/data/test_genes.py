@@ -7,13 +7,13 @@ import polars as pl
 import pytest
 from support import random_genotypes, run_plink, shared, write_fileset, write_rows
 
-from slsgwas.data import text as text_files
+from slsgwas.io.output import text as text_files
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.gene_ranges import read_gene_ranges
+from slsgwas.io.gene_ranges import read_gene_ranges
 from slsgwas.data.genes import GeneMap
 from slsgwas.errors import InputError, UsageError
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 GENES = [("A", "1", 100, 200), ("B", "1", 200, 300), ("A", "1", 900, 900), ("C", "X", 5, 100000)]
 CHROM = [1] * 9 + [2, 23, 25]

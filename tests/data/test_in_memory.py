@@ -9,15 +9,15 @@ import pytest
 from polars.testing import assert_frame_equal
 from support import random_genotypes, shared, write_fileset, write_rows
 
-from slsgwas.api.fit import fit
-from slsgwas.api.qc import qc
+from slsgwas.api import fit
+from slsgwas.api import qc
 from slsgwas.errors import InputError, UsageError
 from slsgwas.runtime import record
 from slsgwas.runtime.context import Context
-from slsgwas.settings.models import Tuning
-from slsgwas.settings.running import Run
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.runtime.run import Run
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 N, P = 203, 24
 TUNING = Tuning(lambda2_grid=0.1, lambda_grid="auto:8:0.2", folds=3)
@@ -76,7 +76,7 @@ def test_a_matrix_equals_its_file(tmp_path):
     ],
 )
 def test_any_type_and_order_packs_alike(array, context, monkeypatch):
-    monkeypatch.setattr("slsgwas.data.in_memory.CALLS_PER_BLOCK", 5 * N)
+    monkeypatch.setattr("slsgwas.io.arrays.CALLS_PER_BLOCK", 5 * N)
     study = load(Inputs(genotypes=array), context)
     np.testing.assert_array_equal(study.genotypes.dense(), GENOTYPES)
     assert study.variants["ID"][0] == "snp1" and study.samples["IID"][0] == "sample1"

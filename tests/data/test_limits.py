@@ -7,14 +7,15 @@ import polars as pl
 import pytest
 from support import random_genotypes, write_fileset
 
-from slsgwas.data import fileset, text
+from slsgwas.io import fileset
+from slsgwas.io.output import text
 from slsgwas.data.covariates import choose_coding
 from slsgwas.errors import InputError, UsageError
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
-from slsgwas.settings.models import Screening, Tuning
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import polars as pl
 import pytest
 
-from slsgwas.data.lists import listed_variants, read_id_list, read_sample_list
+from slsgwas.io.lists import listed_variants, read_id_list, read_sample_list
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 

@@ -6,7 +6,7 @@ from support import run_plink
 from twins import Toy, adjacency, coefficients, standardised, violation
 
 from slsgwas import api
-from slsgwas.data.matrix_file import read_matrix
+from slsgwas.io.matrix import read_matrix
 
 ALL = api.Tuning(penalty="all", lambda2_grid="0.01,1", alpha=0.5)
 

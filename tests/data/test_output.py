@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.data.output import Outputs
+from slsgwas.io.output import Outputs
 from slsgwas.errors import SlsgwasError, UsageError
 
 

@@ -6,7 +6,7 @@ import pytest
 from support import pack, random_genotypes, run_plink, shared, write_fileset
 
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.plink import read_filesets
+from slsgwas.io.plink import read_filesets
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 

@@ -9,8 +9,8 @@ import pytest
 from support import read_plink_report, run_plink, shared, write_rows
 
 from slsgwas import api
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
 
 # Each table's fileset, and the column that holds its IDs.
 TABLES = {

@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.data.covariates import covariates_from_table
-from slsgwas.data.tables import read_sample_table
-from slsgwas.data.traits import trait_from_table
+from slsgwas.io.covariates import covariates_from_table
+from slsgwas.io.tables import read_sample_table
+from slsgwas.io.traits import trait_from_table
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 

@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.data import layout
-from slsgwas.data import text as text_files
-from slsgwas.data.numbers import parse_numbers
-from slsgwas.data.text import read_bytes, read_table, read_whitespace
+from slsgwas.io import layout
+from slsgwas.io.output import text as text_files
+from slsgwas.io.numbers import parse_numbers
+from slsgwas.io.text import read_bytes, read_table, read_whitespace
 from slsgwas.errors import InputError
 
 

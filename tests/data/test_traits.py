@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.data.tables import SampleTable
-from slsgwas.data.traits import parse_trait, trait_from_table
+from slsgwas.io.tables import SampleTable
+from slsgwas.io.traits import parse_trait, trait_from_table
 from slsgwas.errors import InputError, UsageError
 
 NA = np.nan

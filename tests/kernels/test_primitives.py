@@ -9,9 +9,10 @@ from slsgwas.data.genotypes import Genotypes
 from slsgwas.kernels import primitives
 from slsgwas.kernels.loss import LogisticLoss, SquaredLoss
 from slsgwas.kernels.state import State
-from slsgwas.model import ld
-from slsgwas.model.baseline import as_vectors, dense_columns
-from slsgwas.model.packed import PackedPredictors
+from slsgwas.genetics import ld
+from slsgwas.data.predictors import as_vectors
+from slsgwas.data.predictors import dense_columns
+from slsgwas.data.packed import PackedPredictors
 
 COUNTS = [1, 3, 4, 5, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 255, 256, 257, 511, 513, 4095, 4097]
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from slsgwas.model import accuracy
+from slsgwas.genetics import accuracy
 
 
 def sample(binary, families=150):

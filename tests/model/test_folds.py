@@ -3,10 +3,10 @@ import polars as pl
 import pytest
 from twins import risk
 
-from slsgwas.model import folds
-from slsgwas.model.cohort import sample_groups
-from slsgwas.model.measures import Scorer, auc
-from slsgwas.model.outcomes import Binary
+from slsgwas.solver import folds
+from slsgwas.analyses.cohort.cohort import sample_groups
+from slsgwas.solver.measures import Scorer, auc
+from slsgwas.solver.response import Binomial
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_scores_match_their_definitions():
     rng = np.random.default_rng(0)
     y, eta, groups = rng.integers(2, size=60) * 1.0, rng.normal(size=60), np.arange(60) // 3
     parts = np.split(np.arange(60), 4)
-    score = Scorer(Binary(y, y >= 0), parts, groups, np.zeros(60)).score(eta)[0]
+    score = Scorer(Binomial(y, y >= 0), parts, groups, np.zeros(60)).score(eta)[0]
     deviances = -2 * np.log(np.where(y, risk(eta), risk(-eta)))
     aucs = [(eta[p][y[p] == 1, None] > eta[p][y[p] == 0]).mean() for p in parts]
     assert score.means == pytest.approx(

@@ -14,8 +14,8 @@ from twins import Toy, adjacency, linked_genotypes, packed, standardised
 
 from slsgwas import api
 from slsgwas.kernels.graph import Graph
-from slsgwas.model import ld
-from slsgwas.model.loci import clump
+from slsgwas.genetics import ld
+from slsgwas.genetics.loci import clump
 
 NO_QC = api.Filters(geno=1, hwe=0, maf=0)
 

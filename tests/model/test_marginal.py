@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from twins import linked_genotypes, logistic_fit, packed, risk, standardised
 
-from slsgwas.model.baseline import Baseline, Unpenalised
-from slsgwas.model.marginal import cautious_z, score_test
-from slsgwas.model.outcomes import Binary
-from slsgwas.model.packed import PackedPredictors
-from slsgwas.model.tuning import passes_bonferroni
+from slsgwas.solver.null_model import NullModel, Covariates
+from slsgwas.genetics.score_test import likelihood_ratio_z, score_test
+from slsgwas.solver.response import Binomial
+from slsgwas.data.packed import PackedPredictors
+from slsgwas.genetics.score_test import passes_bonferroni
 
 
 def both_tests(copies, y, covariates, context):
     everyone = np.ones(len(y), bool)
-    baseline = Baseline(Binary(y, everyone), Unpenalised(covariates), everyone)
+    baseline = NullModel(Binomial(y, everyone), Covariates(covariates), everyone)
     predictors = PackedPredictors(packed(copies), context)
     z = score_test(predictors, baseline, context)
-    return abs(z), cautious_z(z, predictors, baseline)
+    return abs(z), likelihood_ratio_z(z, predictors, baseline)
 
 
 def deviance(y, design):

@@ -3,9 +3,10 @@
 import polars as pl
 import pytest
 
-from slsgwas.model.matching import landmarks, match_model
-from slsgwas.model.panel import SITE
-from slsgwas.model.saved import SavedModel, SavedVariant
+from slsgwas.genetics.matching import landmarks
+from slsgwas.analyses.predict.scoring import match_model
+from slsgwas.data.variants import SITE
+from slsgwas.io.model_file import SavedModel, SavedVariant
 
 MARKS = [(f"m{i}", "9", 100 + i, "A", "G") for i in range(12)]
 

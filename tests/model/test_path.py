@@ -10,7 +10,7 @@ from support import shared, write_fileset
 from twins import Toy, adjacency, coefficients, logistic_fit, risk, violation
 
 from slsgwas import api
-from slsgwas.model import path
+from slsgwas.solver import path
 
 
 def worst_violation(toy, result, penalty, *, covariates=True):

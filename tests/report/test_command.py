@@ -8,7 +8,7 @@ import pytest
 from support import run_cli
 
 from slsgwas import api
-from slsgwas.data.runs import FinishedRun
+from slsgwas.io.runs import FinishedRun
 from slsgwas.errors import InputError, UsageError
 from slsgwas.report.sources import Source, Sources
 

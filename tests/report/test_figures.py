@@ -13,7 +13,7 @@ from scipy import stats
 from support import read_tsv
 
 from slsgwas import api
-from slsgwas.data.runs import FinishedRun
+from slsgwas.io.runs import FinishedRun
 from slsgwas.report import association, style
 from slsgwas.report.contents import sections
 from slsgwas.report.fitted import Fitted

@@ -18,7 +18,7 @@ from support import random_genotypes, write_fileset
 from slsgwas import api
 from slsgwas.data import genotypes
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.plink import read_filesets
+from slsgwas.io.plink import read_filesets
 from slsgwas.kernels.primitives import variant
 from slsgwas.runtime import cluster, private, remote
 from slsgwas.runtime.budget import MB

@@ -14,7 +14,7 @@ from slsgwas.data import genotypes
 from slsgwas.model import course
 from slsgwas.runtime import checkpoints
 from slsgwas.runtime.checkpoints import Checkpoints
-from slsgwas.runtime.executor import Threads
+from slsgwas.runtime.threads import Threads
 
 TUNING = api.Tuning(penalty="all", lambda2_grid="0.01,1", alpha=0.5, folds=3)
 
@@ -58,7 +58,7 @@ class TestResume:
         """Saves at every chance, and interrupts the run once `self.updates` reaches `self.most`."""
         monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
         monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
-        update = course.Course.update
+        update = course.CrossValidationPath.update
 
         def counted(each):
             self.updates += 1
@@ -66,7 +66,7 @@ class TestResume:
                 raise KeyboardInterrupt
             update(each)
 
-        monkeypatch.setattr(course.Course, "update", counted)
+        monkeypatch.setattr(course.CrossValidationPath, "update", counted)
 
     def fit(self, bfile, out, most=None, seed=1):
         self.updates, self.most = 0, most

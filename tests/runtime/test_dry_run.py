@@ -5,7 +5,7 @@ from support import write_rows
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api import dry_run
+from slsgwas.analyses.cohort import dry_run
 from slsgwas.runtime.estimate import DryRunFinished
 
 

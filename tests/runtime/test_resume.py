@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from slsgwas.runtime.executor import Threads
+from slsgwas.runtime.threads import Threads
 
 # Saves at every chance, and takes SIGKILL after the given number of calls of a method.
 KILLED = """
 import os, signal, sys
 from slsgwas.cli.main import main
-from slsgwas.data.output import Outputs
+from slsgwas.io.output import Outputs
 from slsgwas.runtime import checkpoints
 
 checkpoints.SECONDS_BETWEEN_SAVES = checkpoints.WORK_PER_SAVE = 0

@@ -3,8 +3,8 @@ import pytest
 from support import random_genotypes, write_fileset, write_rows
 
 from slsgwas.errors import InputError, UsageError
-from slsgwas.settings.study import Inputs
-from slsgwas.steps.load import load, sample_column
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load, sample_column
 
 GENOTYPES = random_genotypes(8, 6, maf=(0.4, 0.5))
 TRAIT = [1, 2, 1, 2, 0, -9, 1, 2]

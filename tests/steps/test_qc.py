@@ -4,9 +4,10 @@ from support import random_genotypes, write_fileset
 
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
-from slsgwas.settings.study import Filters, Inputs
-from slsgwas.steps.load import load
-from slsgwas.steps.qc import quality_control
+from slsgwas.api import Filters
+from slsgwas.io.inputs import Inputs
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.filtering import quality_control
 
 
 def check(tmp_path, genotypes, filters=None, **columns):

@@ -1,22 +1,13 @@
 """`slsgwas fit`."""
 
-from typing import Any
+from slsgwas import api
+from slsgwas.cli.flags import NETWORK, RUNNING, STUDY, Given, call, command, group
 
-from slsgwas.cli.model_options import EDGE_LIST, NETWORK, SCREENING, TUNING
-from slsgwas.cli.options import RUNNING, STUDY, build, command, group, option, start
-from slsgwas.settings.models import Network, Screening, Tuning
-from slsgwas.settings.saved import Holdout
-from slsgwas.settings.study import Filters, Inputs
-
-HOLDOUT = group(
-    "Model and tuning",
-    Holdout,
-    holdout=option("SHARE", "Set this share of samples aside, to test the models.", type=float),
-)
+TUNING = group("Model and tuning", api.Tuning) + group("Model and tuning", api.Holdout)
 
 
-@command(STUDY, NETWORK, EDGE_LIST, TUNING, HOLDOUT, SCREENING, RUNNING)
-def fit(**given: Any) -> None:
+@command("Select SNPs", STUDY, NETWORK, TUNING, group("Screening", api.Screening), RUNNING)
+def fit(given: Given) -> None:
     """Select SNPs jointly: QC, network and a tuned model in one call.
 
     Writes PREFIX.selected.tsv, PREFIX.loci.tsv, PREFIX.selected-edges.tsv, PREFIX.tuning.tsv,
@@ -27,19 +18,4 @@ def fit(**given: Any) -> None:
     Example:
       slsgwas fit --bfile study --covar study.covar --holdout 0.2 --out run
     """
-    inputs, filters = build(Inputs, given), build(Filters, given)
-    network, tuning = build(Network, given), build(Tuning, given)
-    screening, holdout = build(Screening, given), build(Holdout, given)
-    run, console = start(given)
-    from slsgwas import api
-
-    api.fit(
-        inputs,
-        filters,
-        network,
-        tuning,
-        run,
-        screening=screening,
-        holdout=holdout,
-        observer=console,
-    )
+    call(api.fit, given)

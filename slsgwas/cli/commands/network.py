@@ -1,15 +1,11 @@
 """`slsgwas network`."""
 
-from typing import Any
-
-from slsgwas.cli.model_options import NETWORK
-from slsgwas.cli.options import RUNNING, STUDY, build, command, start
-from slsgwas.settings.models import Network
-from slsgwas.settings.study import Filters, Inputs
+from slsgwas import api
+from slsgwas.cli.flags import NETWORK, RUNNING, STUDY, Given, call, command
 
 
-@command(STUDY, NETWORK, RUNNING)
-def network(**given: Any) -> None:
+@command("Prepare", STUDY, [each for each in NETWORK if each.name != "network"], RUNNING)
+def network(given: Given) -> None:
     """Write the signed LD network as an edge list.
 
     Writes PREFIX.edges.tsv, which `fit --network` reads.
@@ -18,8 +14,4 @@ def network(**given: Any) -> None:
     Example:
       slsgwas network --bfile study --window-kb 500 --min-r 0.3 --out ld
     """
-    settings = build(Inputs, given), build(Filters, given), build(Network, given)
-    run, console = start(given)
-    from slsgwas import api
-
-    api.network(*settings, run, observer=console)
+    call(api.network, given)

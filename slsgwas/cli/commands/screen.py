@@ -1,13 +1,11 @@
 """`slsgwas screen`."""
 
-from typing import Any
-
-from slsgwas.cli.options import RUNNING, STUDY, build, command, start
-from slsgwas.settings.study import Filters, Inputs
+from slsgwas import api
+from slsgwas.cli.flags import RUNNING, STUDY, Given, call, command
 
 
-@command(STUDY, RUNNING)
-def screen(**given: Any) -> None:
+@command("Prepare", STUDY, RUNNING)
+def screen(given: Given) -> None:
     """Test each SNP on its own, with the covariates.
 
     Writes PREFIX.assoc.tsv.
@@ -16,8 +14,4 @@ def screen(**given: Any) -> None:
     Example:
       slsgwas screen --bfile study --covar study.covar --pcs 4 --out scan
     """
-    inputs, filters = build(Inputs, given), build(Filters, given)
-    run, console = start(given)
-    from slsgwas import api
-
-    api.screen(inputs, filters, run, observer=console)
+    call(api.screen, given)

@@ -1,21 +1,16 @@
 """`slsgwas subnetwork`."""
 
-from typing import Any
+from slsgwas import api
+from slsgwas.cli.flags import RUNNING, Given, RunPrefix, call, command, group
 
-from slsgwas.cli.options import RUNNING, RunPrefix, build, command, group, option, start
-from slsgwas.settings.genes import Subnetwork
 
-TARGETS = group(
-    "Targets",
-    None,
-    gene=option("A,B", "Genes to draw subnetworks around.", multiple=True),
-    snp=option("A,B", "SNPs likewise. With no gene or SNP, the whole network.", multiple=True),
-    steps=option("N", "Edges to follow from the target's own SNPs.  [default: 1]", type=int),
+@command(
+    "Use the results",
+    [RunPrefix("The --out of a finished fit.")],
+    group("Targets", api.Subnetwork),
+    RUNNING,
 )
-
-
-@command([RunPrefix("The --out of a finished fit.")], TARGETS, RUNNING)
-def subnetwork(**given: Any) -> None:
+def subnetwork(given: Given) -> None:
     """Write a fit's selected subnetworks around genes or SNPs.
 
     Writes PREFIX.subnetwork-nodes.tsv, PREFIX.subnetwork-edges.tsv, PREFIX.MODEL.graphml for
@@ -25,8 +20,4 @@ def subnetwork(**given: Any) -> None:
     Example:
       slsgwas subnetwork wnt --gene DAAM1 --out daam1
     """
-    around = build(Subnetwork, given)
-    run, console = start(given)
-    from slsgwas.api.subnetwork import subnetwork
-
-    subnetwork(given["run_prefix"], around, run, observer=console)
+    call(api.subnetwork, given, prefix=given["run_prefix"])

@@ -1,0 +1,165 @@
+"""A study arranged for fitting: its response, its unpenalised terms and its groups of samples."""
+
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort.load import check_trait, sample_column
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.arrays import Bools, Ints
+from slsgwas.data.covariates import Term, choose_coding, design_matrix
+from slsgwas.data.predictors import Predictors
+from slsgwas.data.study import Study, Trait, group_numbers
+from slsgwas.errors import InputError
+from slsgwas.files import File
+from slsgwas.genetics.wald_test import Associations, wald_tests
+from slsgwas.io.lists import read_sample_list
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.pool import Pool
+from slsgwas.solver.folds import draw_folds
+from slsgwas.solver.null_model import Covariates, NullModel
+from slsgwas.solver.response import Response
+
+FEWEST_FAMILIES = 20
+
+
+class Cohort:
+    """Samples are in canonical order and variants in genomic order.
+
+    Samples outside `training` are a validation set: they tune, and shape nothing else.
+    """
+
+    def __init__(
+        self, study: Study, groups: Ints, context: Context, training: Bools | None = None
+    ) -> None:
+        assert study.trait is not None
+        self.study, self.groups = study, groups
+        self.trait: Trait = study.trait
+        self.training = np.ones(len(groups), np.bool_) if training is None else training
+        self.response = Response.of(self.trait.values, self.trait.kind == "binary", self.training)
+        self.terms: list[Term] = choose_coding(study.covariates, context)
+        design = design_matrix(study.covariates, self.terms)
+        self.covariates = Covariates(design if self.terms else np.empty((len(groups), 0)))
+
+    def null_model(self, training: Bools | None = None) -> NullModel:
+        return NullModel(
+            self.response, self.covariates, self.training if training is None else training
+        )
+
+    def training_study(self, variants: Ints | None = None) -> Study:
+        samples = None if self.training.all() else np.flatnonzero(self.training)
+        return self.study.select(samples=samples, variants=variants)
+
+    def predictors(self, pool: Pool, variants: Ints | None = None) -> Predictors:
+        """Standardised over the training samples, for all samples."""
+        return self.study.genotypes.select(variants=variants).standardised(pool, self.training)
+
+    def wald_tests(self, predictors: Predictors, null: NullModel, pool: Pool) -> Associations:
+        """Each variant's own regression on the null model's samples."""
+        on_x = (self.study.variants["KIND"] == "X").to_numpy()
+        return wald_tests(predictors, null, on_x, self.study.samples["SEX"].to_numpy(), pool)
+
+    def note_x(self, context: Context) -> None:
+        """Say which training samples the tests on X leave out."""
+        if not (on_x := (self.study.variants["KIND"] == "X").sum()):
+            return
+        unknown = self.study.samples["SEX"].to_numpy()[self.training] == 0
+        context.note(
+            f"The {on_x:,} variants on X get no test and pass no screen, since no sample's sex "
+            "is known. Give it in column 5 of the .fam."
+            if unknown.all()
+            else f"Tests on X adjust for sex, and leave out {unknown.sum():,} samples of unknown "
+            "sex."
+        )
+
+    def folds(self, count: int, seed: int) -> list[Ints]:
+        """Each fold's held-out samples. There are none beside a validation set."""
+        if not (count and self.training.all()):
+            return []
+        response, n_groups = self.response, int(self.groups.max()) + 1
+        fewer = "Lower --folds, or fit without tuning by --folds 0."
+        if response.binary:
+            for name, size in [("cases", response.y.sum()), ("controls", (1 - response.y).sum())]:
+                if size < count:
+                    raise InputError(f"{count} folds need {count} {name}, not {size:.0f}.\n{fewer}")
+        if n_groups < count:
+            raise InputError(
+                f"{count} folds need {count} groups of samples, not {n_groups}.\n{fewer}"
+            )
+        held_out = draw_folds(self.groups, response.strata, count, seed)
+        if any(np.ptp(np.delete(response.y, fold)) == 0 for fold in held_out):
+            raise InputError(
+                "One fold group holds all the cases or all the controls, so no fold can do "
+                "without it.\nChoose another --fold-groups."
+            )
+        return held_out
+
+
+def arrange(
+    study: LoadedStudy,
+    fold_groups: str | None,
+    context: Context,
+    validation: File | None = None,
+    id_column: str | None = None,
+) -> Cohort:
+    """The study in the order that fits use. `fold_groups` is None if samples are never split."""
+    study = study.ordered()
+    groups: Ints = np.arange(study.samples.height)
+    training = None
+    if fold_groups is not None:
+        groups = families(study, fold_groups, context)
+    if validation is not None:
+        training = ~validation_samples(study, validation, context, id_column)
+        if training.all() or not training.any():
+            raise InputError(
+                f"{validation} lists {'none' if training.all() else 'all'} of the analysed "
+                "samples.\n--validation takes the samples to tune on; the rest are fitted."
+            )
+        for part in (training, ~training):
+            check_trait(study.select(samples=np.flatnonzero(part)))
+        context.counts["validation_samples"] = count = int((~training).sum())
+        context.note(f"Tuning on {count:,} validation samples, which stay out of the fit.")
+        if split := len(np.intersect1d(groups[training], groups[~training])):
+            context.note(f"{split:,} families or groups have members on both sides of that split.")
+    return Cohort(study, groups, context, training)
+
+
+def families(study: LoadedStudy, fold_groups: str, context: Context) -> Ints:
+    """The groups that --fold-groups keeps together."""
+    rule = fold_groups.lower()
+    column = None if rule in ("auto", "fid", "none") else sample_column(study, fold_groups)
+    groups = sample_groups(study.samples, rule, column, context)
+    context.counts["fold_groups"] = int(groups.max()) + 1
+    return groups
+
+
+def validation_samples(
+    study: LoadedStudy, validation: File, context: Context, id_column: str | None
+) -> Bools:
+    listed = read_sample_list(Path(validation), study.fileset.fam, context, id_column)
+    chosen: Bools = listed[study.samples["ROW"].to_numpy()]
+    return chosen
+
+
+def sample_groups(
+    samples: pl.DataFrame, rule: str, column: pl.Series | None, context: Context
+) -> Ints:
+    """The groups that stay together, by --fold-groups; `column` if that names one."""
+    alone = np.arange(samples.height)
+    groups = group_numbers(samples["FID"] if column is None else column)
+    n_groups = int(groups.max()) + 1
+    if rule == "none" or n_groups == samples.height:
+        context.note("Samples are split one by one, with no families to keep together.")
+        return alone
+    if rule == "auto" and (
+        n_groups < FEWEST_FAMILIES or 4 * np.bincount(groups).max() > len(groups)
+    ):
+        context.note(
+            f"Samples are split one by one: their FIDs ({n_groups:,} distinct) do not look like "
+            "families. --fold-groups fid keeps each FID together."
+        )
+        return alone
+    source = "families (FID)" if column is None else f"groups of {column.name}"
+    context.note(f"Each of the {n_groups:,} {source} stays together when samples are split.")
+    return groups

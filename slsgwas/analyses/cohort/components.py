@@ -1,0 +1,82 @@
+"""Principal components of a study, as tables and as covariates."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort import Pruning
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.arrays import Floats
+from slsgwas.data.study import Study, canonical_order
+from slsgwas.data.variants import SITE, genomic_order, window_ends
+from slsgwas.errors import InputError
+from slsgwas.genetics import ancestry
+from slsgwas.io.model_file import FEWEST_PER_LEVEL
+from slsgwas.runtime.context import Context
+
+FEW_SNPS = 1000
+
+
+class Components(NamedTuple):
+    """Scores are in the study's order of samples, and each column has length 1."""
+
+    eigenvalues: Floats
+    scores: pl.DataFrame
+    loadings: pl.DataFrame  # as `LoadedStudy.loadings`
+
+
+def component_names(count: int) -> list[str]:
+    return [f"PC{k}" for k in range(1, count + 1)]
+
+
+def prune(study: Study, settings: Pruning, context: Context) -> Study:
+    """The study at its pruned SNPs, in genomic order."""
+    study = study.select(variants=genomic_order(study.variants))
+    ends = window_ends(study.variants, settings.prune_kb)
+    kept = ancestry.prune(study.calls, ends, settings.prune_r2, context.pool)
+    context.counts["pca_variants"] = len(kept)
+    context.note(
+        f"Principal components use {len(kept):,} of {len(ends):,} passing autosomal SNPs, after "
+        f"pruning at r2 > {settings.prune_r2:g} within {settings.prune_kb:g} kb."
+    )
+    if len(kept) < FEW_SNPS:
+        context.note("With so few SNPs, components may follow single loci rather than ancestry.")
+    return study.select(variants=kept)
+
+
+def principal_components(study: Study, count: int, context: Context) -> Components:
+    """The leading components of all the study's SNPs; fewer if the genotypes hold fewer."""
+    order = canonical_order(study.samples)
+    found = ancestry.principal_components(study.calls.select(samples=order), count, context.pool)
+    names = component_names(len(found.eigenvalues))
+    loadings = dict(zip(names, found.loadings, strict=True))
+    return Components(
+        found.eigenvalues,
+        pl.DataFrame(dict(zip(names, found.scores[:, np.argsort(order)], strict=True))),
+        study.variants.select(*SITE).with_columns(MEAN=found.means, **loadings),
+    )
+
+
+def with_components(
+    study: LoadedStudy, autosomes: Study, count: int, context: Context
+) -> LoadedStudy:
+    """The study with components as covariates, and with loadings that suit a model file."""
+    pruned = prune(autosomes, Pruning(), context)
+    _, scores, loadings = principal_components(pruned, count, context)
+    if scores.width < count:
+        raise InputError(
+            f"{pruned.samples.height:,} samples and {pruned.variants.height:,} pruned SNPs hold "
+            f"only {scores.width} principal components.\nLower --pcs."
+        )
+    personal = ancestry.personal_components(scores.to_numpy().T, FEWEST_PER_LEVEL)
+    if hidden := np.array(scores.columns)[personal].tolist():
+        loadings = loadings.with_columns(pl.lit(0.0).alias(name) for name in hidden)
+        context.note(
+            f"Components that rest on a few samples, such as duplicates, relatives or outliers: "
+            f"{', '.join(hidden)}. They are adjusted for, but a model file "
+            "leaves out their loadings, which would spell out those samples' genotypes."
+        )
+    context.note(f"Added covariates: {', '.join(scores.columns)}.")
+    return replace(study, covariates=pl.DataFrame([*study.covariates, *scores]), loadings=loadings)

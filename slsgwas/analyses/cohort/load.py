@@ -1,0 +1,261 @@
+"""From the input files to a study: joined by ID, checked, and cut down to the listed subsets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.arrays import Bools
+from slsgwas.data import chromosomes
+from slsgwas.data.chromosomes import Chromosomes
+from slsgwas.data.study import Study, Trait
+from slsgwas.errors import InputError
+from slsgwas.io.covariates import covariates_from_table, sex_covariate
+from slsgwas.io.fileset import FAM_BLANKS, Fileset
+from slsgwas.io.gene_sets import load_genes
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.lists import listed_variants, read_id_list, read_sample_list
+from slsgwas.io.numbers import as_text
+from slsgwas.io.plink import read_filesets
+from slsgwas.io.tables import SampleTable, read_sample_table
+from slsgwas.io.traits import parse_trait, trait_from_table
+from slsgwas.runtime.context import Context
+lazy from slsgwas.io.arrays import read_array
+lazy from slsgwas.io.matrix import read_matrix
+lazy from slsgwas.io.pgen import read_pgen_filesets
+
+FAM_TRAIT = "PHENOTYPE"  # our name for column 6 of the .fam
+# A chromosome on which more than this share of genotypes is heterozygous is not Y or MT.
+DIPLOID_HETEROZYGOSITY = 0.1
+
+
+def load(
+    inputs: Inputs, context: Context, *, need_trait: bool = False, ignore_trait: bool = False
+) -> LoadedStudy:
+    """Read and check every input, and leave out the samples and variants that they exclude.
+
+    Samples without a trait value leave if the command needs a trait or a flag asks for one.
+    Otherwise column 6 of the .fam only tells QC who the controls are, and may hold NaN.
+    """
+    with context.stage("load"):
+        return _load(inputs, context, need_trait, ignore_trait)
+
+
+def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool) -> LoadedStudy:
+    species = Chromosomes(inputs.chr_set or chromosomes.HUMAN_AUTOSOMES)
+    wanted = None if inputs.chr is None else species.parse(inputs.chr)
+    fileset = _read(inputs, species, context)
+    fam, bim = fileset.fam, fileset.bim
+    context.counts.update(samples_read=fam.height, variants_read=bim.height)
+    context.note(
+        f"Read {fam.height:,} samples and {bim.height:,} variants from "
+        f"{inputs.array or inputs.matrix or ', '.join(inputs.prefixes)}."
+    )
+    samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
+    variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
+
+    tables = _tables(inputs, samples, context)
+    uses_trait = need_trait or inputs.trait_asked_for
+    if ignore_trait:
+        trait = None
+    elif inputs.pheno is None:
+        trait = _fam_trait(fam, inputs, uses_trait, context)
+    else:
+        trait = trait_from_table(tables["PHENO"], inputs.pheno_name, inputs.trait, inputs.case)
+    covariates = _covariates(inputs, tables, samples, trait)
+
+    failing = _unlisted_samples(inputs, samples, context)
+    if uses_trait and trait:
+        failing["no_trait"] = np.isnan(trait.values)
+    if covariates.width:
+        lacking = covariates.select(pl.any_horizontal(pl.all().is_null()))
+        failing["no_covariate"] = lacking.to_series().to_numpy()
+    study = LoadedStudy(
+        fileset.genotypes,
+        samples,
+        variants,
+        trait,
+        covariates,
+        fileset,
+        tuple(tables.values()),
+        removed={"samples": {}, "variants": {}},
+        genes=load_genes(inputs, variants, species, context),
+    ).without("samples", failing, context)
+    unlisted = _unlisted_variants(inputs, wanted, fileset, context)
+    if study.genes and study.genes.sets:
+        unlisted["gene_set"] = ~study.genes.in_any_set(variants)
+    study = study.without("variants", unlisted, context)
+    if inputs.chr_set is None:
+        _refuse_diploid_y(study, context)
+    unusable = {
+        "y_or_mt": study.variants["KIND"].is_in(["Y", "MT"]).to_numpy(),
+        "negative_position": study.variants["POS"].to_numpy() < 0,
+    }
+    if inputs.matrix is not None:  # one table may hold the trait and covariates too
+        taken = [name.upper() for name in [*covariates.columns, *([trait.name] if trait else [])]]
+        unusable["trait_or_covariate"] = (
+            study.variants["ID"].str.to_uppercase().is_in(taken).to_numpy()
+        )
+    study = study.without("variants", unusable, context)
+    _describe(study, context)
+    if need_trait:
+        check_trait(study)
+    return study
+
+
+def _read(inputs: Inputs, species: Chromosomes, context: Context) -> Fileset:
+    if inputs.array is not None:
+        return read_array(inputs.array, inputs, species, context)
+    if inputs.matrix is not None:
+        return read_matrix(Path(inputs.matrix), inputs.id_column, context)
+    read = read_pgen_filesets if inputs.pfile else read_filesets
+    return read(inputs.prefixes, species, context)
+
+
+def _tables(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, SampleTable]:
+    """The tables PHENO and COVAR, as far as they are given."""
+    tables: dict[str, SampleTable] = {}
+    for stem, source in {"PHENO": inputs.pheno, "COVAR": inputs.covar}.items():
+        if tables and source == inputs.pheno and not tables["PHENO"].numbered:
+            tables[stem] = tables["PHENO"]
+        elif source is not None:
+            tables[stem] = read_sample_table(source, samples, context, inputs.id_column, stem=stem)
+    return tables
+
+
+def check_trait(study: Study) -> None:
+    """Refuse a trait that does not vary among the analysed samples."""
+    trait = study.trait
+    if trait is None or np.ptp(trait.values) > 0:
+        return
+    same = f"have {trait.values[0]:g}"
+    if trait.kind == "binary":
+        same = "are cases" if trait.values[0] else "are controls"
+    raise InputError(
+        f"All {len(trait.values):,} analysed samples {same} for {trait.name}, so there is nothing "
+        "to compare.\nCheck --pheno, --pheno-name, --case and the sample lists."
+    )
+
+
+def sample_column(study: LoadedStudy, name: str) -> pl.Series:
+    """A column of the --pheno or --covar table for `study.samples`: text, null where missing."""
+    problems = []
+    for table in study.tables:
+        try:
+            return as_text(table.column(name)).gather(study.samples["ROW"])
+        except InputError as error:
+            problems.append(str(error))
+    message = "\n".join(dict.fromkeys(problems))  # one file may be both tables
+    raise InputError(message or f"The column {name} needs a --pheno or --covar table.")
+
+
+def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Context) -> Trait | None:
+    path = inputs.sample_file
+    if not inputs.prefixes and (fam["TRAIT"] == FAM_BLANKS["TRAIT"]).all():  # there is no .fam
+        if required:
+            raise InputError(f"{path} names no trait. Give its table with --pheno.")
+        return None
+    try:
+        lines = fam["LINE"].to_numpy()
+        trait = parse_trait(FAM_TRAIT, fam["TRAIT"], lines, path, inputs.trait, inputs.case)
+        if np.isnan(trait.values).all():
+            raise InputError(f"{path} has no trait in column 6.")
+    except InputError as error:
+        if required:
+            raise InputError(f"{error}\nTo take the trait from a table, give --pheno.") from None
+        context.note(f"No trait: column 6 of {path} holds none that can be used as it is.")
+        return None
+    return trait
+
+
+def _covariates(
+    inputs: Inputs, tables: dict[str, SampleTable], samples: pl.DataFrame, trait: Trait | None
+) -> pl.DataFrame:
+    covariates = pl.DataFrame()
+    if inputs.covar is not None:
+        table, names = tables["COVAR"], inputs.covariate_names or []
+        covariates = covariates_from_table(table, names, trait)
+    if not inputs.sex:
+        return covariates
+    if "SEX" in covariates.columns:
+        raise InputError(
+            f"--sex adds the covariate SEX, which {inputs.covar} has too.\n"
+            "Drop --sex, or list the other covariates with --covar-name."
+        )
+    return pl.DataFrame([*covariates, sex_covariate(samples)])
+
+
+def _unlisted_samples(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, Bools]:
+    failing = {}
+    if inputs.keep is not None:
+        failing["keep"] = ~read_sample_list(Path(inputs.keep), samples, context, inputs.id_column)
+    if inputs.remove is not None:
+        failing["remove"] = read_sample_list(
+            Path(inputs.remove), samples, context, inputs.id_column
+        )
+    return failing
+
+
+def _unlisted_variants(
+    inputs: Inputs, wanted: set[str] | None, fileset: Fileset, context: Context
+) -> dict[str, Bools]:
+    bim, failing = fileset.bim, {}
+    if wanted is not None:
+        failing["chr"] = ~bim["CHROM"].is_in(list(wanted)).to_numpy()
+        if failing["chr"].all():
+            present = _first(bim["CHROM"].unique(maintain_order=True).to_list(), 30)
+            raise InputError(f"No variant lies on --chr {inputs.chr}. The .bim has {present}.")
+    for reason, file in [("extract", inputs.extract), ("exclude", inputs.exclude)]:
+        if file is None:
+            continue
+        ids = read_id_list(Path(file), context.memory)
+        listed = listed_variants(ids, bim)
+        context.note(f"{file}: {len(ids):,} IDs name {listed.sum():,} variants.")
+        if reason == "extract" and not listed.any():
+            raise InputError(
+                f"No ID in {file} is in the .bim.\nThe list has {_first(ids) or 'none'}; "
+                f"the .bim has {_first(bim['ID'].head(4).to_list())}."
+            )
+        failing[reason] = ~listed if reason == "extract" else listed
+    return failing
+
+
+def _refuse_diploid_y(study: LoadedStudy, context: Context) -> None:
+    """Catch another species' autosome 24 or 26 before it is left out as Y or MT."""
+    for kind in ("Y", "MT"):
+        rows = study.rows_of(kind)
+        codes = study.fileset.bim["FILE_CHROM"].gather(study.variants["ROW"].gather(rows))
+        if not len(rows) or chromosomes.number(codes[0]) is None:
+            continue
+        counts = study.calls.select(variants=rows).counts(context.pool)[0].sum(axis=0, dtype=int)
+        if (share := counts[1] / counts.sum()) > DIPLOID_HETEROZYGOSITY:
+            raise InputError(
+                f"Chromosome {codes[0]} is {kind} in humans, but {share:.0%} of its genotypes are "
+                "heterozygous.\nGive the number of autosomes with --chr-set N (sheep 26, "
+                f"cattle 29), or confirm that it is {kind} with --chr-set 22."
+            )
+
+
+def _describe(study: Study, context: Context) -> None:
+    if trait := study.trait:
+        known = trait.values[~np.isnan(trait.values)]
+        summary = f"quantitative, {len(known):,} values"
+        if len(known):
+            summary += f" from {known.min():g} to {known.max():g}"
+        if trait.kind == "binary":
+            cases = int(known.sum())
+            summary = f"{cases:,} cases and {len(known) - cases:,} controls"
+        context.note(f"Trait {trait.name}: {summary}.")
+        if unknown := len(trait.values) - len(known):
+            context.note(
+                f"Samples without a trait value: {unknown:,}. They stay here, but not in a fit; "
+                f"--trait {trait.kind} leaves them out."
+            )
+    if study.covariates.width:
+        context.note(f"Covariates: {', '.join(study.covariates.columns)}.")
+
+
+def _first(names: Sequence[str], count: int = 3) -> str:
+    return ", ".join(names[:count]) + (", ..." if len(names) > count else "")

@@ -1,0 +1,192 @@
+"""A cohort's tuned models, and their SNPs, loci, edges and saved form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort.cohort import Cohort
+from slsgwas.analyses.fit.candidates import NetworkOf, candidates
+from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.fit.tuning import Tuned, penalties_of, penalty_values, tune
+from slsgwas.arrays import Floats, Ints
+from slsgwas.data.genes import all_genes
+from slsgwas.data.models import ModelId
+from slsgwas.data.study import Study
+from slsgwas.data.variants import SITE, Edges
+from slsgwas.genetics import ld
+from slsgwas.genetics.loci import clump, locus_graph
+from slsgwas.genetics.score_test import likelihood_ratio_z, passes_bonferroni, score_test
+from slsgwas.io.edges import edge_table
+from slsgwas.io.model_file import Panel, SavedCovariate, SavedModel, SavedVariant, common_levels
+from slsgwas.kernels.single import normal_p
+from slsgwas.runtime.context import Context
+from slsgwas.solver.cross_validation import Fold
+from slsgwas.solver.folds import Splits
+from slsgwas.solver.path import Problem
+
+SNPS_ON_PATH = 100
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    """`study` and `problem` cover the final model's candidates, which are the cohort's `rows`."""
+
+    id: ModelId
+    tuned: Tuned
+    cohort: Cohort
+    study: Study
+    problem: Problem
+    rows: Ints
+    z: Floats  # the score test of each of the cohort's variants
+
+    @property
+    def _effects(self) -> tuple[Floats, Floats]:
+        """Per copy of A1, and per standard deviation, in the trait's units."""
+        fit = self.tuned.chosen.fit
+        standard = fit.beta * self.cohort.response.scale
+        return standard / self.problem.predictors.deviations[fit.ids], standard
+
+    def selected_and_loci(
+        self, window_kb: float, context: Context
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        ids = self.tuned.chosen.fit.ids
+        study, (beta, standard) = self.study.select(variants=ids), self._effects
+        locus, leaders = clump(locus_graph(study, window_kb, context.pool), abs(standard))
+        selected = study.variants.select(*SITE).with_columns(
+            BETA=beta,
+            BETA_STD=standard,
+            OR=np.exp(beta.clip(-700, 700)) if self.cohort.response.binary else beta * np.nan,
+            LOCUS=locus + 1,
+            GENE=study.gene_names(),
+            P_MARGINAL=normal_p(self.z[self.rows[ids]]),
+        )
+        loci = selected.with_columns(LEAD=selected["ID"].gather(leaders[locus]))
+        loci = loci.group_by("LOCUS").agg(
+            pl.first("CHROM"),
+            START=pl.min("POS"),
+            END=pl.max("POS"),
+            LEAD=pl.first("LEAD"),
+            N_SNPS=pl.len().cast(pl.Int64),
+            GENES=all_genes(pl.col("GENE")),
+        )
+        loci = loci.sort("LOCUS")
+        return self.id.label(selected.sort("LOCUS", maintain_order=True)), self.id.label(loci)
+
+    def edges(self, network_of: NetworkOf) -> pl.DataFrame:
+        """The network among the selected SNPs. It is built now if the fit needed none."""
+        ids, network = self.tuned.chosen.fit.ids, self.problem.network
+        study = self.study.select(variants=ids)
+        left, right, weights = (network.between(ids, ids) if network else network_of(study)).edges()
+        edges = Edges(left, right, ld.correlations(study.genotypes, left, right))
+        return self.id.label(edge_table(study.variants, edges, weights))
+
+    def path(self) -> pl.DataFrame:
+        """Non-zero effects on the chosen path, of its largest SNPs and then the first to enter."""
+        chosen = self.tuned.chosen
+        fits = [p.fit for p in self.tuned.points if p.penalty == chosen.penalty and p.converged]
+        fits = fits or [chosen.fit]
+        ranked = [fit.ids[np.argsort(-abs(fit.beta), kind="stable")] for fit in [chosen.fit, *fits]]
+        shown = pl.Series(np.concatenate(ranked)).unique(maintain_order=True)[:SNPS_ON_PATH]
+        ids = np.concatenate([fit.ids for fit in fits])
+        kept = np.isin(ids, shown)
+        lambdas = np.repeat([fit.lambda1 for fit in fits], [len(fit.ids) for fit in fits])
+        table = self.study.variants.select("ID")[ids[kept]].with_columns(
+            LAMBDA1=lambdas[kept],
+            BETA_STD=np.concatenate([fit.beta for fit in fits])[kept] * self.cohort.response.scale,
+        )
+        return self.id.label(table)
+
+    def marginal(self) -> pl.DataFrame:
+        """The score test of every variant that passed QC, screened or not."""
+        p = pl.Series(np.where(self.z == 0, np.nan, normal_p(self.z)), nan_to_null=True)
+        return self.cohort.study.variants.select("ID", "CHROM", "POS", P=p)
+
+    def screened(self) -> pl.DataFrame:
+        """How many SNPs of each chromosome the final model was offered."""
+        counts = self.study.variants.group_by("CHROM", maintain_order=True).len("N_SCREENED")
+        return self.id.label(counts.cast({"N_SCREENED": pl.Int64})).drop("PENALTY")
+
+    def saved(
+        self, landmarks: Panel | None, components: Panel | None, *, sex_from_fam: bool
+    ) -> SavedModel:
+        """The model as another cohort needs it."""
+        cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
+        response, predictors = cohort.response, self.problem.predictors
+        means, deviations = predictors.means[point.fit.ids], predictors.deviations[point.fit.ids]
+        intercept, covariates = unpenalised_effects(cohort, point.fit.theta)
+        variants = self.study.variants[point.fit.ids].select(*SITE)
+        variants = variants.with_columns(mean=means, beta=beta, sd=deviations)
+        return SavedModel(
+            penalty=self.id.penalty,
+            screen_top=self.id.screen_top,
+            **penalty_values(point),
+            trait=cohort.trait.name,
+            trait_type=cohort.trait.kind,
+            n_samples=int(cohort.training.sum()),
+            case_share=float(response.y[cohort.training].mean()) if response.binary else None,
+            intercept=intercept - float(beta @ means),
+            covariates=covariates,
+            variants=[SavedVariant(*row) for row in variants.rows()],
+            predictors="matrix" if cohort.study.continuous else "genotypes",
+            sex_from_fam=sex_from_fam,
+            landmarks=landmarks,
+            components=components,
+        )
+
+
+def fit_cohort(
+    cohort: Cohort, tuning: Tuning, screening: Screening, network_of: NetworkOf, context: Context
+) -> list[FittedModel]:
+    """One model per penalty, for each screening size in rising order."""
+    penalties, pool = penalties_of(tuning, cohort.response), context.pool
+    with context.stage("prepare"):
+        null = cohort.null_model()
+        splits = Splits.of(null, cohort.folds(tuning.n_folds, context.seed), cohort.groups)
+        predictors = cohort.predictors(pool)
+        z = score_test(predictors, null, pool)
+        guarded = splits.scorer is not None and tuning.rule == "guarded"  # nothing else asks for it
+        signal = guarded and passes_bonferroni(
+            float(likelihood_ratio_z(z, predictors, null).max()), len(z)
+        )
+    offers = candidates(
+        cohort,
+        predictors,
+        splits.null_models,
+        screening,
+        network_of,
+        "network" in penalties,
+        context,
+    )
+    models = []
+    for size, offered in offers.items():
+        folds = list(map(Fold, [each.problem for each in offered], *splits[:2], strict=True))
+        rows = offered[0].rows
+        if screening.active:
+            context.note(f"Screening offers the final model {len(rows):,} SNPs.")
+        with context.stage("solve"):
+            results = tune(folds, splits.scorer, tuning, signal, context, f"paths {size or 'all'}")
+        study = cohort.training_study(rows if screening.active else None)
+        models += [
+            FittedModel(ModelId(name, size), tuned, cohort, study, folds[0].problem, rows, z)
+            for name, tuned in results.items()
+        ]
+    return models
+
+
+def unpenalised_effects(cohort: Cohort, theta: Floats) -> tuple[float, list[SavedCovariate]]:
+    """The intercept and the covariates' effects in their own units, as a model file holds them."""
+    response, columns = cohort.response, cohort.study.covariates
+    theta = theta * response.scale
+    intercept, effects = cohort.covariates.intercept(theta), cohort.covariates.effects(theta)
+    of = {(t.column, t.level): e for t, e in zip(cohort.terms, effects.tolist(), strict=True)}
+    covariates = []
+    for name in dict.fromkeys(term.column for term in cohort.terms):
+        if columns[name].dtype == pl.String:
+            levels = common_levels(columns[name].filter(cohort.training))
+            covariates.append(
+                SavedCovariate(name, levels={x: of.get((name, x), 0.0) for x in levels})
+            )
+        else:
+            covariates.append(SavedCovariate(name, beta=of[name, None]))
+    return response.centre + intercept, covariates

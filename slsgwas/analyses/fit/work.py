@@ -1,0 +1,147 @@
+"""The work and tables of `fit`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.cohort.cohort import arrange
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.prepare import ready_to_model
+from slsgwas.analyses.fit.holdout import SUFFIXES, HoldoutResult, assess, set_aside
+from slsgwas.analyses.fit.models import FittedModel, fit_cohort
+from slsgwas.analyses.fit.settings import Holdout, Screening, Tuning
+from slsgwas.analyses.fit.summary import holdout_lines, shared_table, side_by_side, withheld_levels
+from slsgwas.analyses.fit.tuning import penalties_of
+from slsgwas.analyses.network import Network
+from slsgwas.analyses.network.builder import NetworkBuilder
+from slsgwas.analyses.result import Result
+from slsgwas.data.variants import SITE
+from slsgwas.genetics.matching import reference_variants
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.model_file import Panel, SavedModel, encode
+from slsgwas.io.output import Content, tsv
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+lazy from slsgwas.analyses.fit.plan import with_paths, with_screening
+
+TABLES = {
+    "selected": "selected.tsv",
+    "loci": "loci.tsv",
+    "edges": "selected-edges.tsv",
+    "tuning": "tuning.tsv",
+}
+DETAILS = ["shared.tsv", "path.tsv", "marginal.tsv", "screened.tsv", "fitted-pcs.tsv"]
+WRITES = [*TABLES.values(), *DETAILS, "fitted.snplist", "model.json", *SUFFIXES.values()]
+
+
+class FitResult(Result):
+    """The tables and models of `fit`. `predict`, `export` and `report` take it as it is.
+
+    Attributes
+    ----------
+    selected, loci, edges, tuning, shared : DataFrame
+        Each model's SNPs, loci, edges and tuning points, and which model selected which SNP.
+    fitted : Series
+        The IDs offered to the final model.
+    models : list of SavedModel
+    summary : dict
+        Each penalty's entry in run.json.
+    holdout : HoldoutResult or None
+    """
+
+    selected: pl.DataFrame
+    loci: pl.DataFrame
+    edges: pl.DataFrame
+    tuning: pl.DataFrame
+    shared: pl.DataFrame
+    fitted: pl.Series
+    models: list[SavedModel]
+    summary: dict[str, dict[str, Any]]
+    holdout: HoldoutResult | None
+    _details: dict[str, pl.DataFrame]  # behind a report's figures
+
+    def files(self) -> dict[str, Content]:
+        tables = {suffix: getattr(self, name) for name, suffix in TABLES.items()}
+        tables |= {suffix: getattr(self.holdout, name, None) for name, suffix in SUFFIXES.items()}
+        tables["shared.tsv"] = self.shared if len(self.models) > 1 else None
+        return {
+            **{suffix: table for suffix, table in tables.items() if table is not None},
+            **self._details,
+            "fitted.snplist": list(tsv([self.fitted.to_frame()], header=False)),
+            "model.json": [encode(self.models)],
+        }
+
+
+def run_fit(
+    inputs: Inputs,
+    filters: Filters,
+    network: Network,
+    tuning: Tuning,
+    screening: Screening,
+    holdout: Holdout,
+    context: Context,
+) -> FitResult | Plan:
+    study, held, groups = load(inputs, context, need_trait=True), None, tuning.fold_groups
+    if holdout.holdout:
+        study, held, groups = set_aside(study, holdout.holdout, inputs, filters, tuning, context)
+    study = ready_to_model(study, inputs, filters, context)
+    cohort = arrange(study, groups, context, tuning.validation, inputs.id_column)
+    networks = NetworkBuilder(cohort.training_study(), network, context)
+    if context.dry_run:
+        penalties_of(tuning, cohort.response)
+        n_folds = len(cohort.folds(tuning.n_folds, context.seed))
+        plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
+        return with_screening(with_paths(plan, tuning), screening, 1 + n_folds)
+
+    models = fit_cohort(cohort, tuning, screening, networks.logged, context)
+    landmarks, components = (
+        None if table is None or table.is_empty() else Panel.of(table)
+        for table in (reference_variants(study.variants), study.loadings)
+    )
+    saved = [each.saved(landmarks, components, sex_from_fam=inputs.sex) for each in models]
+    context.note(*withheld_levels(saved[0], study.covariates))
+    summaries, tested = {each.id.name: each.tuned.summary() for each in models}, None
+    if held:
+        with context.stage("holdout"):
+            tested = assess(saved, cohort, held, context)
+        for name, summary in summaries.items():
+            summary["holdout"] = tested.summary[name]
+    with context.stage("write"):
+        selected, loci = zip(
+            *(each.selected_and_loci(network.window_kb, context) for each in models), strict=True
+        )
+        result = FitResult(
+            selected=pl.concat(selected),
+            loci=pl.concat(loci),
+            edges=pl.concat(each.edges(networks.among) for each in models),
+            tuning=pl.concat(each.id.label(each.tuned.table()) for each in models),
+            shared=shared_table(selected, list(summaries)),
+            fitted=models[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
+            models=saved,
+            summary={each.id.penalty: summaries[each.id.name] for each in models},
+            holdout=tested,
+            _details=dict(_details(models, study, screening)),
+        )
+    context.record |= {"models": result.summary, "all_models": summaries}
+    context.note(*side_by_side(models, loci))
+    if tested:
+        context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
+    return result
+
+
+def _details(
+    models: list[FittedModel], study: LoadedStudy, screening: Screening
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    yield "path.tsv", pl.concat(each.path() for each in models)
+    yield "marginal.tsv", models[0].marginal()
+    if screening.active:
+        by_size = {each.id.screen_top: each for each in models}
+        yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())
+    if study.loadings is not None and study.trait:
+        samples = study.samples.select("FID", "IID", TRAIT=study.trait.values)
+        names = study.loadings.drop(*SITE, "MEAN").columns
+        yield "fitted-pcs.tsv", samples.hstack(study.covariates.select(names))

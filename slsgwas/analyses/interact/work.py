@@ -1,0 +1,99 @@
+"""The work and tables of `interact`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.cohort.cohort import arrange
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.interact import Interaction
+from slsgwas.analyses.interact.model import Interactions, check_size, fit_interactions
+from slsgwas.analyses.interact.odds import odds_schema, odds_table
+from slsgwas.analyses.interact.study import model_study
+from slsgwas.analyses.interact.terms import Modifier
+from slsgwas.analyses.result import Result
+from slsgwas.analyses.saved import ModelChoice
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.output import Content
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+lazy from slsgwas.analyses.fit.plan import with_paths
+
+TABLES = ["interactions.tsv", "interactions-tuning.tsv", "odds.tsv"]
+MOST_SHOWN = 10
+
+
+class InteractResult(Result):
+    """The tables of `interact`.
+
+    Attributes
+    ----------
+    interactions, tuning, odds : DataFrame
+        Each term's effects, the tuning points, and odds ratios by genotype and stratum.
+    summary : dict
+        The entry in run.json.
+    """
+
+    interactions: pl.DataFrame
+    tuning: pl.DataFrame
+    odds: pl.DataFrame
+    summary: dict[str, Any]
+
+    def files(self) -> dict[str, Content]:
+        return dict(zip(TABLES, [self.interactions, self.tuning, self.odds], strict=True))
+
+
+def run_interact(
+    inputs: Inputs,
+    filters: Filters,
+    tuning: Tuning,
+    choice: ModelChoice,
+    interaction: Interaction,
+    context: Context,
+) -> InteractResult | Plan:
+    chosen = choice.read()
+    loaded, covariate = model_study(inputs, filters, chosen, interaction, context)
+    cohort = arrange(loaded, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+    study, modifier = cohort.study, Modifier.of(cohort.study.covariates[covariate])
+    found = Interactions.none("the model has no SNPs")
+    odds = pl.DataFrame(schema=odds_schema(cohort.response.binary))
+    check_size(study.samples.height, study.variants.height, modifier, context)
+    if context.dry_run:
+        plan = replace(reading(loaded, context, inputs.pcs), held=0, variants=study.variants.height)
+        return with_paths(plan, tuning)
+    if chosen.variants:
+        copies, flips = study.genotypes.dense().T.copy(), study.variants["FLIP"].to_numpy()
+        copies[flips] = 2 - copies[flips]
+        found = fit_interactions(cohort, copies, modifier, tuning, context)
+        if study.continuous:
+            context.note("odds.tsv is empty: continuous predictors have no genotypes.")
+        else:
+            with context.stage("odds"):
+                copies = copies[:, cohort.training]
+                odds = odds_table(cohort.training_study(), copies, covariate, context)
+    context.record["interactions"] = found.summary
+    _describe(found, covariate, modifier, context)
+    return InteractResult(found.table, found.tuning, odds, found.summary)
+
+
+def _describe(found: Interactions, covariate: str, modifier: Modifier, context: Context) -> None:
+    if why := found.summary["why_empty"]:
+        context.note(f"No interaction with {covariate}: {why}.")
+        return
+    selected = found.table.filter(pl.col("BETA_INTERACTION") != 0)
+    context.note(
+        f"Selected {selected.height:,} of {found.table.height:,} interaction terms. The largest, "
+        f"as the change in effect per copy of A1 {modifier.meaning}:"
+    )
+    largest = np.argsort(-abs(selected["BETA_INTERACTION_STD"].to_numpy()), kind="stable")
+    for row in selected[largest[:MOST_SHOWN]].iter_rows(named=True):
+        context.note("  {ID} × {TERM}: {BETA_INTERACTION:+.3g} (p {P_ROBUST:.2g})".format(**row))
+    if covariate.upper() == "SEX" and (selected["CHROM"] == "X").any():
+        context.note("On X, males count 0 or 2: equal effects per allele show as an interaction.")
+    if found.summary["saturated"]:
+        context.note("This model is saturated: it fits the trait almost exactly.")
+    context.note("The p-values, and the intervals in odds.tsv, do not allow for selection.")

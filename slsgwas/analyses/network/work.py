@@ -1,0 +1,68 @@
+"""The work and table of `network`."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import groupby
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.network import Network
+from slsgwas.analyses.network.builder import NetworkBuilder
+from slsgwas.analyses.result import Result
+from slsgwas.data.variants import Edges, genomic_order
+from slsgwas.genetics import ld
+from slsgwas.io.edges import edge_table
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.output import Content, tsv
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+
+EDGES_PER_SLICE = 100_000
+
+
+class NetworkResult(Result):
+    """The table of `network`.
+
+    Attributes
+    ----------
+    edges : DataFrame
+        Each pair once, with its r and weight. It is built on first use.
+    """
+
+    _variants: pl.DataFrame
+    _batches: list[Edges]
+    _power: float
+
+    @cached_property
+    def edges(self) -> pl.DataFrame:
+        return pl.concat(self._slices())
+
+    def files(self) -> dict[str, Content]:
+        return {"edges.tsv": tsv(self._slices())}
+
+    def _slices(self) -> Iterator[pl.DataFrame]:
+        sizes = iter(np.cumsum([len(edges.left) for edges in self._batches]))
+        for _, group in groupby(self._batches, lambda _: next(sizes) // EDGES_PER_SLICE):
+            edges = Edges(*map(np.concatenate, zip(*group, strict=True)))
+            yield edge_table(self._variants, edges, ld.edge_weights(edges.values, self._power))
+
+
+def run_network(
+    inputs: Inputs, filters: Filters, settings: Network, context: Context
+) -> NetworkResult | Plan:
+    study = apply_filters(load(inputs, context), filters, context).study
+    study = study.select(variants=genomic_order(study.variants))
+    networks = NetworkBuilder(study, settings, context)
+    if context.dry_run:
+        return networks.plan(reading(study, context), study)
+    with context.stage("network"):
+        batches = ld.linked_pairs(
+            study.genotypes, networks.ends(study), networks.cutoff(study), context.pool
+        )
+    networks.describe(sum(len(edges.left) for edges in batches), study)
+    return NetworkResult(study.variants, batches, settings.power)

@@ -1,0 +1,54 @@
+"""The work and tables of `pca`."""
+
+import polars as pl
+
+from slsgwas.analyses.cohort import Filters, Pruning
+from slsgwas.analyses.cohort.components import principal_components, prune
+from slsgwas.analyses.cohort.filtering import autosomes
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.result import Result
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.output import Content, tsv
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+
+
+class PcaResult(Result):
+    """The tables of `pca`.
+
+    Attributes
+    ----------
+    eigenvec, eigenval, loadings
+        Each sample's scores, each component's eigenvalue, and each pruned SNP's weights.
+    """
+
+    eigenvec: pl.DataFrame
+    eigenval: pl.Series
+    loadings: pl.DataFrame
+
+    def files(self) -> dict[str, Content]:
+        return {
+            "eigenvec": self.eigenvec.rename({"FID": "#FID"}),
+            "eigenval": tsv([self.eigenval.to_frame()], header=False),
+            "loadings.tsv": self.loadings,
+        }
+
+
+def run_pca(
+    inputs: Inputs, filters: Filters, pruning: Pruning, count: int, context: Context
+) -> PcaResult | Plan:
+    study = apply_filters(load(inputs, context), filters, context).study
+    if context.dry_run:
+        return reading(study, context, components=True)
+    with context.stage("prune"):
+        pruned = prune(autosomes(study), pruning, context)
+    with context.stage("pca"):
+        values, scores, loadings = principal_components(pruned, count, context)
+    if len(values) < count:
+        context.note(f"These genotypes hold only {len(values)} components.")
+    context.note(f"Eigenvalues: {', '.join(f'{value:.4g}' for value in values)}.")
+    return PcaResult(
+        study.samples.select("FID", "IID", *scores), pl.Series("EIGENVALUE", values), loadings
+    )

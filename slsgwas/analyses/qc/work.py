@@ -1,0 +1,88 @@
+"""The work and tables of `qc`."""
+
+import polars as pl
+
+from slsgwas.analyses.cohort import DEFAULT_PCS, Filters
+from slsgwas.analyses.cohort.filtering import QualityControl
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.qc import SampleChecks
+from slsgwas.analyses.qc.samples import check_sex, find_outliers
+from slsgwas.analyses.result import Result
+from slsgwas.data.genotypes import Genotypes
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.output import Content, tsv
+from slsgwas.io.plink import fileset_contents
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+
+
+class QcResult(Result):
+    """The tables of `qc`.
+
+    Attributes
+    ----------
+    variants, samples : DataFrame
+        A row for every line of the .bim and of the .fam, with its STATUS.
+    """
+
+    variants: pl.DataFrame
+    samples: pl.DataFrame
+    _fileset: tuple[pl.DataFrame, pl.DataFrame, Genotypes] | None
+
+    def files(self) -> dict[str, Content]:
+        return {
+            **(fileset_contents(*self._fileset) if self._fileset else {}),
+            "variants.tsv": self.variants,
+            "samples.tsv": self.samples,
+            "snplist": tsv([self.variants.filter(STATUS="pass").select("ID")], header=False),
+        }
+
+
+def run_qc(
+    inputs: Inputs, filters: Filters, checks: SampleChecks, make_bed: bool, context: Context
+) -> QcResult | Plan:
+    checked = apply_filters(load(inputs, context), filters, context)
+    if context.dry_run:
+        return reading(checked.study, context, checks.pca_outliers)
+    checked, reports = _check_samples(checked, checks, inputs.pcs or DEFAULT_PCS, context)
+    with context.stage("qc"):
+        samples = checked.samples(context).with_row_index("ROW")
+        for report in reports:
+            samples = samples.join(report, on="ROW", how="left", maintain_order="left")
+        fileset = _passing(checked.study, inputs.trait_asked_for) if make_bed else None
+        return QcResult(checked.variants(context), samples.drop("ROW"), fileset)
+
+
+def _check_samples(
+    checked: QualityControl, checks: SampleChecks, n_components: int, context: Context
+) -> tuple[QualityControl, list[pl.DataFrame]]:
+    """QC without the samples that fail, and each check's models by ROW of the .fam."""
+    reports = []
+
+    def apply(reason: str, report: pl.DataFrame, fails: pl.Expr) -> QualityControl:
+        reports.append(report.with_columns(checked.study.samples["ROW"].cast(pl.UInt32)))
+        return checked.without_samples(reason, report.select(fails).to_series().to_numpy(), context)
+
+    if checks.check_sex:
+        with context.stage("sex"):
+            report = check_sex(checked.study, checks, context)
+            checked = apply("sex", report, pl.col("SEX_CHECK") == "mismatch")
+    if checks.pca_outliers:
+        with context.stage("pca"):
+            report = find_outliers(checked.all_autosomes(context), n_components, checks, context)
+            checked = apply("pca_outlier", report, pl.col("OUTLIER_ROUND").is_not_null())
+    return checked, reports
+
+
+def _passing(study: LoadedStudy, with_trait: bool) -> tuple[pl.DataFrame, pl.DataFrame, Genotypes]:
+    """The study as a fileset. As in PLINK, a chosen trait replaces column 6 of the .fam."""
+    fam = study.fileset.fam[study.samples["ROW"]]
+    if with_trait and study.trait:
+        values = pl.Series(study.trait.values)
+        binary = study.trait.kind == "binary"
+        fam = fam.with_columns(TRAIT=values.cast(pl.Int8) + 1 if binary else values)
+    bim = study.fileset.bim.filter(study.status("variants") == "pass")
+    return fam, bim, study.calls

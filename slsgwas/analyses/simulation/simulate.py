@@ -1,0 +1,102 @@
+"""The work and files of `simulate`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.result import Result
+from slsgwas.analyses.simulation.draw import TRAIT, design_plan, draw_design, plant
+from slsgwas.analyses.simulation.settings import Design, Draw, Planting
+from slsgwas.data.study import Study
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.output import Content, tsv
+from slsgwas.io.plink import fileset_contents
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.analyses.cohort.dry_run import reading
+
+VALUES_PER_WRITE = 2**24
+
+
+class SimulateResult(Result):
+    """The tables of `simulate`. `save` also writes a design's genotypes.
+
+    Attributes
+    ----------
+    truth, pheno, validation : DataFrame
+        The causal variants with their effects, each sample's trait, and the validation samples.
+    """
+
+    truth: pl.DataFrame
+    pheno: pl.DataFrame
+    validation: pl.DataFrame
+    _study: Study | None  # of a design
+
+    def files(self) -> dict[str, Content]:
+        files: dict[str, Content] = {"truth.tsv": self.truth, "pheno.tsv": self.pheno}
+        if self.validation.height:
+            files["validation.txt"] = tsv([self.validation], header=False)
+        if (study := self._study) and "matrix.tsv" in self._provenance.writes:
+            files["matrix.tsv"] = tsv(_matrix_slices(study))
+        if study and not study.continuous:
+            fam = self.pheno.with_columns(FATHER=0, MOTHER=0, SEX=0)
+            files |= fileset_contents(fam, study.variants.with_columns(CM=0), study.calls)
+        return files
+
+
+def run_simulate(
+    model: Design | Planting,
+    draw: Draw,
+    inputs: Inputs | None,
+    filters: Filters,
+    window_kb: float,
+    context: Context,
+) -> SimulateResult | Plan:
+    if isinstance(model, Design):
+        if context.dry_run:
+            return design_plan(model, draw.validation_samples)
+        simulated = draw_design(model, draw.validation_samples, draw.replicate, context)
+    else:
+        assert inputs is not None
+        genotyped = load_without_trait(inputs, filters, context)
+        if context.dry_run:
+            return reading(genotyped, context)
+        simulated = plant(genotyped, model, window_kb, draw.replicate, context)
+    study, trait = simulated.study, simulated.study.trait
+    assert trait is not None
+    values, binary = pl.Series(TRAIT, trait.values), trait.kind == "binary"
+    pheno = study.samples.with_columns(values.cast(pl.Int8) + 1 if binary else values)
+    pheno = pheno.sort("ROW").select("FID", "IID", TRAIT)
+    result = SimulateResult(
+        simulated.truth(),
+        pheno,
+        pheno.tail(draw.validation_samples).drop(TRAIT),
+        None if inputs else study,
+    )
+    cases = f" ({trait.values.sum():,.0f} cases)" if binary else ""
+    context.note(
+        f"Simulated a {trait.kind} trait for {pheno.height:,} samples{cases}, with "
+        f"{result.truth.height:,} of {study.variants.height:,} predictors causal."
+    )
+    return result
+
+
+def load_without_trait(inputs: Inputs, filters: Filters, context: Context) -> LoadedStudy:
+    """The genotypes that pass QC. The .fam's own trait has no say in that."""
+    return apply_filters(replace(load(inputs, context), trait=None), filters, context).study
+
+
+def _matrix_slices(study: Study) -> Iterator[pl.DataFrame]:
+    names, n = study.variants["ID"].to_list(), study.samples.height
+    step = max(VALUES_PER_WRITE // len(names), 1)
+    for start in range(0, n, step):
+        part = study.select(samples=np.arange(start, min(start + step, n)))
+        # In double precision, as it is read back, so that a fit sees the numbers that `study` does.
+        values = pl.DataFrame(np.asarray(part.genotypes.dense(), np.float64), names, orient="row")
+        yield part.samples.select("FID", "IID").hstack(values)

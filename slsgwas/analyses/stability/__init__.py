@@ -1,0 +1,79 @@
+"""The `stability` command."""
+
+from functools import partial
+
+from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.job import Job
+from slsgwas.analyses.network import Network
+from slsgwas.data.models import PenaltyName
+from slsgwas.errors import UsageError
+from slsgwas.io.inputs import Inputs
+from slsgwas.options import Settings, option
+from slsgwas.runtime.context import Observer
+from slsgwas.runtime.run import Run
+lazy from slsgwas.analyses.stability.work import TABLES, StabilityResult, run_stability
+
+
+class Stability(Settings):
+    """One untuned penalty, the half-samples that it is fitted to, and the error to allow."""
+
+    max_false: float = option(
+        1.0, "N", "Bound on the expected number of false stable loci.", 1e-6, 1000
+    )
+    stable_share: float = option(
+        0.75, "SHARE", "Of the halves, that must keep a stable locus.", 0.51, 1
+    )
+    pairs: int = option(50, "N", "Complementary pairs of halves.", 1, 1000)
+    fold_groups: str = option(
+        "auto", "NAME", "What stays in one half: auto, fid, none or a column."
+    )
+    penalty: PenaltyName = option("network", "", "The penalty of every half's path.")
+    lambda2: float = option(0.01, "X", "Strength of the network term.", 0)
+    alpha: float = option(0.5, "X", "The elastic net's share of lasso.", 0.001, 1)
+    gamma: float | None = option(None, "X", "MCP's concavity.  [default: 4.5 at 50% cases]")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.gamma is not None and not 1 < self.gamma < float("inf"):
+            raise UsageError(f"--gamma must be a number above 1, not {self.gamma}.")
+
+    @property
+    def tuning(self) -> Tuning:
+        """The same penalty as `fit` takes it."""
+        return Tuning(
+            penalty=self.penalty,
+            lambda2_grid=self.lambda2,
+            alpha=self.alpha,
+            gamma=self.gamma,
+            folds=0,
+        )
+
+
+def stability_job(
+    inputs: Inputs,
+    filters: Filters = Filters(),
+    network: Network = Network(),
+    settings: Stability = Stability(),
+    run: Run = Run(),
+    *,
+    screening: Screening = Screening(),
+    observer: Observer | None = None,
+) -> Job[StabilityResult]:
+    """Find the loci that enter early in most halves of the samples, with a bound on false ones.
+
+    Parameters
+    ----------
+    inputs, filters, network : Inputs, Filters, Network
+    settings, screening : Stability, Screening
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    StabilityResult
+    """
+    if len(screening.sizes) > 1:
+        raise UsageError("stability takes one size for --screen-top. Run it once per size.")
+    given = inputs, filters, network, settings, screening
+    return Job("stability", run, observer, given, TABLES, partial(run_stability, *given))

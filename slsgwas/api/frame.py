@@ -1,0 +1,129 @@
+"""The frame around every command: its budget, its outputs and its record."""
+
+from annotationlib import Format, call_annotate_function
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import update_wrapper
+from pathlib import Path
+from typing import Any, get_args
+
+lazy import polars as pl
+lazy from threadpoolctl import threadpool_limits
+
+from slsgwas import __version__
+from slsgwas.analyses.job import Job
+from slsgwas.errors import UsageError
+from slsgwas.files import File
+from slsgwas.options import Settings
+from slsgwas.runtime import budget
+from slsgwas.runtime.checkpoints import Checkpoints
+from slsgwas.runtime.context import Context, Observer
+from slsgwas.runtime.estimate import DryRunFinished, Plan
+from slsgwas.runtime.pool import Pool
+from slsgwas.runtime.threads import Threads
+lazy from slsgwas.analyses.result import Provenance, Result, declare_outputs, publish
+lazy from slsgwas.kernels.primitives import variant
+lazy from slsgwas.runtime.cluster import Cluster
+lazy from slsgwas.runtime.record import begin, identity_of_work
+
+
+def command[**P, R: Result](describe: Callable[P, Job[R]]) -> Callable[P, R]:
+    """The public function of an analysis: it runs the job that `describe` returns."""
+
+    def run(*arguments: P.args, **keywords: P.kwargs) -> R:
+        return execute(describe(*arguments, **keywords))
+
+    def annotate(form: int, given: Any = describe.__annotate__) -> dict[str, Any]:
+        """Shows the result as the return type. It runs on demand, since it imports that type."""
+        (result,) = get_args(given(Format.VALUE)["return"])
+        shown = result.__name__ if form == Format.STRING else result
+        return {**call_annotate_function(given, Format(form)), "return": shown}
+
+    describe.__annotate__ = annotate
+    update_wrapper(run, describe)
+    run.__module__ = "slsgwas.api"
+    run.__name__ = run.__qualname__ = describe.__name__.removesuffix("_job")
+    return run
+
+
+def execute[R: Result](job: Job[R]) -> R:
+    """Check the outputs, do the work, and publish the files only if it succeeds."""
+    run, observer = job.run, job.observer or Observer()
+    threads = Threads(run.threads or budget.default_threads())
+    memory = run.memory * budget.MB if run.memory else budget.default_memory()
+    context = Context(Pool(threads, memory, observer.progress), run.seed, observer, run.dry_run)
+    files = [file for each in job.settings if isinstance(each, Settings) for file in each.files]
+    values: dict[str, Any] = {}
+    for group in [*job.settings, run]:
+        values |= group if isinstance(group, Mapping) else vars(group)
+    context.record = begin(job.command, values, [*files, *job.reads], variant(), context)
+    provenance = Provenance(context.record, context.log, job.writes)
+    if run.out is not None:
+        declare_outputs(run.out, provenance)
+        if not run.dry_run and (key := identity_of_work(context.record)):
+            context.checkpoints = Checkpoints(_hidden(run.out, job.command, "checkpoint"), key)
+    with ExitStack() as cleanup:
+        cluster = _use_cluster(job, context, cleanup)
+        context.record["memory_mb"] = context.memory // budget.MB
+        _introduce(job.command, cluster, context)
+        with threadpool_limits(1, "blas"), context.stage("total"):
+            result = job.work(context)
+        if isinstance(result, Plan):
+            estimate = result.estimate(threads.workers)
+            context.note(*estimate.lines(context.memory))
+            raise DryRunFinished(estimate, context.counts)
+        if context.checkpoints.resumed:
+            context.note("Went on from the checkpoint of an earlier run that did not finish.")
+        context.record |= {
+            "counts": context.counts,
+            "seconds": {k: round(v, 6) for k, v in context.seconds.items()},
+        }
+        result = replace(result, _provenance=provenance)
+        if run.out is not None:
+            observer.note(publish(result, run.out, context.pool))
+        context.checkpoints.clear()
+    return result
+
+
+def _hidden(out: File, command: str, ending: str) -> Path:
+    prefix = Path(out)
+    return prefix.with_name(f".{prefix.name}.{command}.{ending}")
+
+
+def _use_cluster(job: Job[Any], context: Context, cleanup: ExitStack) -> str | None:
+    """Give the context a cluster, if the run asks for one, and describe it."""
+    run, pool = job.run, context.pool
+    if not (run.cluster or run.scheduler):
+        return None
+    try:
+        start = Cluster
+    except ImportError as error:
+        raise UsageError(
+            f"--cluster and --scheduler need the cluster extra ({error}).\n"
+            "In the folder of the slsgwas source, run: pip install '.[cluster]'"
+        ) from None
+    stem = None if run.out is None else _hidden(run.out, job.command, "cluster-")
+    cluster = start(run, pool.executor.workers, pool.memory, variant(), stem)
+    cleanup.callback(cluster.close)
+    if not run.dry_run:
+        if run.scheduler:
+            cluster.join()
+        pool = replace(pool, executor=cluster)
+    context.pool = replace(pool, memory=cluster.memory)
+    return cluster.description
+
+
+def _introduce(command: str, cluster: str | None, context: Context) -> None:
+    threads = context.pool.executor.workers
+    context.note(
+        f"slsgwas {__version__} {command}: threads {threads}, "
+        f"memory {context.memory // budget.MB:,} MB, {variant()} kernels, seed {context.seed}."
+    )
+    if cluster:
+        context.note(f"Cluster: {cluster}.")
+    if pl.thread_pool_size() > threads:  # only from Python, where it was imported before the call
+        context.note(
+            f"polars has {pl.thread_pool_size()} threads of its own. To limit them, set "
+            "POLARS_MAX_THREADS before importing it."
+        )

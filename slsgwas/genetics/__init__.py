@@ -1,0 +1,1 @@
+"""Statistical genetics on arrays: QC, LD, ancestry, association tests and allele matching."""

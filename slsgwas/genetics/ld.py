@@ -1,0 +1,112 @@
+"""FittedModel the pairs of predictors whose correlation passes a cutoff."""
+
+import math
+from itertools import pairwise
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from slsgwas.arrays import Floats, Ints
+from slsgwas.data.matrix import Matrix
+from slsgwas.data.variants import Edges
+from slsgwas.errors import BudgetError
+from slsgwas.kernels.graph import Graph
+from slsgwas.runtime.pool import Pool
+
+BYTES_PER_EDGE = 28  # as found, and then twice in the symmetric graph
+SAMPLED_TILES = 48
+
+
+class Tile(NamedTuple):
+    """One task: the pairs between two runs of columns."""
+
+    rows: slice
+    columns: slice
+
+
+def edge_cutoff(n_samples: int, edge_p: float, min_r: float) -> float:
+    """The |r| that an edge must pass: Fisher's two-sided test at `edge_p`, and `min_r`."""
+    quantile = -NormalDist().inv_cdf(edge_p / 2)
+    return max(math.tanh(quantile / math.sqrt(n_samples - 3)) if n_samples > 3 else 1.0, min_r)
+
+
+def edge_weights(r: Floats, power: float) -> Floats:
+    """sgn(r) |r|^power."""
+    weights: Floats = np.copysign(abs(r.astype(np.float64)) ** power, r).astype("f4")
+    return weights
+
+
+def network(genotypes: Matrix, ends: Ints, cutoff: float, power: float, pool: Pool) -> Graph:
+    """The graph of `linked_pairs`, with `edge_weights`."""
+    batches = linked_pairs(genotypes, ends, cutoff, pool)
+    for edges in batches:
+        edges.values[:] = edge_weights(edges.values, power)
+    return Graph.from_edges(len(ends), batches)
+
+
+def correlations(genotypes: Matrix, left: Ints, right: Ints) -> Floats:
+    """r for the listed pairs, or 0 where it is undefined."""
+    step = max(2**23 // genotypes.n_samples, 1)
+    parts = [np.empty(0, np.float32)]
+    for start in range(0, len(left), step):
+        pairs = np.stack([left[start : start + step], right[start : start + step]])
+        ids, places = np.unique(pairs.ravel(), return_inverse=True)
+        parts.append(genotypes.planes(ids).correlations(*places.reshape(2, -1)))
+    return np.concatenate(parts)
+
+
+def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> list[Edges]:
+    """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
+    room, found, shared = pool.memory // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
+
+    def count(_: int, edges: Edges) -> None:
+        nonlocal found
+        found += len(edges.left)
+        _check_room(found, pool, "at least")
+
+    tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
+    if (ends - np.arange(len(ends))).sum() > room and len(tiles) > 2 * SAMPLED_TILES:
+        # Tiles on the diagonal hold most edges, so each kind is sampled by itself.
+        estimate = 0.0
+        for near in (True, False):
+            kind = [tile for tile in tiles if (tile.rows.start == tile.columns.start) == near]
+            sample = kind[:: len(kind) // SAMPLED_TILES + 1]
+            sizes = pool.map(lambda tile: len(_search(shared, tile).left), sample)
+            estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
+        _check_room(int(estimate), pool, "about")
+    return pool.over_blocks(_search, shared, tiles, "FittedModel LD", count)
+
+
+def _search(shared: tuple[Matrix, Ints, float], tile: Tile) -> Edges:
+    (genotypes, ends, cutoff), (rows, columns) = shared, tile
+    others = genotypes.planes(columns)
+    planes = others if rows.start == columns.start else genotypes.planes(rows)
+    starts = np.maximum(np.arange(rows.start, rows.stop) + 1 - columns.start, 0)
+    stops = np.minimum(ends[rows], columns.stop) - columns.start
+    left, right, r = planes.linked(others, starts, stops, cutoff)
+    return Edges(left + np.int32(rows.start), right + np.int32(columns.start), r)
+
+
+def _tiles(ends: Ints, side: int) -> list[Tile]:
+    tiles = []
+    for start in range(0, len(ends), side):
+        stop = min(start + side, len(ends))
+        end = int(ends[stop - 1])
+        # The tile on the diagonal takes in a short window's overhang too.
+        cuts = [start, *range(stop + side, end, 2 * side), end]
+        tiles += [Tile(slice(start, stop), slice(*run)) for run in pairwise(cuts)]
+    return tiles
+
+
+def _area(tiles: list[Tile]) -> int:
+    return sum((a.stop - a.start) * (b.stop - b.start) for a, b in tiles)
+
+
+def _check_room(n_edges: int, pool: Pool, roughly: str) -> None:
+    if n_edges * BYTES_PER_EDGE > pool.memory:
+        what, way_out = (
+            f"The network has {roughly} {n_edges:,} edges, which",
+            "raise --min-r, narrow --window-kb or take fewer SNPs",
+        )
+        raise BudgetError(what, n_edges * BYTES_PER_EDGE, pool.memory, way_out)

@@ -1,0 +1,179 @@
+"""The files or arrays that a command reads."""
+
+import os
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Literal
+
+from slsgwas.errors import UsageError
+from slsgwas.files import File, is_file
+from slsgwas.io.in_memory import Data, InMemory, is_path
+from slsgwas.options import Names, Settings, comma_list, flag, option
+
+DATA_FIELDS = ("genotypes", "matrix", "sample_table", "variant_table", "pheno", "covar")
+FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
+
+
+class Inputs(Settings):
+    """The files or arrays to read, and the samples and variants to take from them.
+
+    `matrix`, `pheno` and `covar` take a path, an array or a data frame.
+    """
+
+    bfile: File | Sequence[File] = option(
+        (), "PREFIX", "PLINK .bed, .bim and .fam. Repeat it for one fileset per chromosome."
+    )
+    pfile: File | Sequence[File] = option((), "PREFIX", "PLINK 2 .pgen, .pvar and .psam, likewise.")
+    matrix: File | Data | None = option(
+        None, "FILE", "Continuous predictors instead: a table with samples in rows."
+    )
+    chr_set: int | None = option(
+        None, "N", "Number of autosomes, if the species is not human.", 1, 95
+    )
+
+    genotypes: Data | None = option(
+        None, "", "Samples × variants: copies of A1, or a pandas-plink array."
+    )
+    sample_table: Data | None = option(None, "", "An array's rows: IID, FID, SEX and PHENOTYPE.")
+    variant_table: Data | None = option(None, "", "Its columns: ID, CHROM, POS, A1 and A2.")
+    pandas_plink_ref: Literal["a1", "a0"] | None = option(
+        None, "", "The `ref` of read_plink1_bin; None is a1."
+    )
+
+    pheno: File | Data | None = option(
+        None, "FILE", "Table of traits, joined by ID. Without it, column 6 of the .fam."
+    )
+    pheno_name: str | None = option(None, "NAME", "The column of --pheno to use.")
+    trait: Literal["binary", "quantitative"] | None = option(
+        None, "", "The kind of trait, if it is unclear."
+    )
+    case: str | None = option(None, "VALUE", "The trait value that marks a case.")
+    covar: File | Data | None = option(None, "FILE", "Table of covariates, joined by ID.")
+    covar_name: Names | None = option(
+        None, "A,B", "The columns of --covar to use.  [default: all]", words=True
+    )
+    sex: bool = option(False, "", "Add the .fam's sex as covariate SEX.")
+    pcs: int | None = option(None, "K", "Add this many principal components as covariates.", 0, 100)
+    id_column: str | None = option(
+        None, "NAME", "The column of sample IDs, if its name is unusual."
+    )
+
+    keep: File | None = option(None, "FILE", "Use only these samples.")
+    remove: File | None = option(None, "FILE", "Leave these samples out.")
+    extract: File | None = option(None, "FILE", "Use only these variants.")
+    exclude: File | None = option(None, "FILE", "Leave these variants out.")
+    chr: str | None = option(
+        None, "LIST", "Use only these chromosomes, such as 1-4,22,X.", words=True
+    )
+
+    genes: File | None = option(
+        None, "FILE", "Gene ranges: a PLINK range list, BED, GTF or GFF3. Names the hits."
+    )
+    genes_format: Literal["range", "bed", "gtf"] | None = option(
+        None, "", "Its format, if that is unclear."
+    )
+    gene_set: File | None = option(
+        None, "FILE", "Use only variants in these genes: a list of names, or a GMT file."
+    )
+    gene_set_name: Names | None = option(
+        None, "A,B", "The sets of the GMT to use.  [default: all]", multiple=True
+    )
+    gene_flank_kb: float = option(
+        0, "KB", "Extend each gene by this much on both sides.", 0, 1_000_000
+    )
+
+    def __post_init__(self) -> None:
+        self._wrap_data()
+        super().__post_init__()
+        for field in ("case", "chr"):  # from Python, these come naturally as numbers
+            if isinstance(value := getattr(self, field), Integral):
+                object.__setattr__(self, field, str(int(value)))
+            elif not isinstance(value, str | None):
+                raise UsageError(f"{field} takes text, as {flag(field)} does, not {value!r}.")
+        if sum(map(bool, [self.bfile, self.pfile, self.matrix, self.genotypes])) != 1:
+            raise UsageError(
+                "Give genotypes without bfile, pfile or matrix."
+                if self.genotypes
+                else "Give one of --bfile PREFIX, --pfile PREFIX or --matrix FILE."
+            )
+        if len({Path(f"{prefix}.any").resolve() for prefix in self.prefixes}) < len(self.prefixes):
+            raise UsageError("The same fileset is named twice.")
+        self.require(self.pheno is not None, "--pheno FILE", "pheno_name")
+        self.require(self.covar is not None, "--covar FILE", "covar_name")
+        if self.matrix is not None:
+            self._check_matrix()
+        self.require(self.genes, "--genes FILE", "genes_format", "gene_flank_kb")
+        self.require(self.genes or self.matrix, "--genes FILE", "gene_set")
+        self.require(self.gene_set or not self.gene_set_name, "--gene-set FILE", "gene_set_name")
+        if self.covariate_names == []:
+            raise UsageError("--covar-name names no column.")
+        if self.case is not None and self.trait == "quantitative":
+            raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
+
+    def _wrap_data(self) -> None:
+        if hasattr(self.bfile, "shape") or hasattr(self.pfile, "shape"):
+            raise UsageError("bfile and pfile take paths. Give an array as genotypes.")
+        for field in DATA_FIELDS:
+            if (value := getattr(self, field)) is not None and not is_path(value):
+                object.__setattr__(self, field, InMemory(field, value))
+            elif value is not None and field not in ("matrix", "pheno", "covar"):
+                raise UsageError(f"{field} takes data in memory. Give a fileset's path as bfile.")
+        for field in ("sample_table", "variant_table", "pandas_plink_ref"):
+            if getattr(self, field) and self.array is None:
+                raise UsageError(f"{field} describes an array given as genotypes or matrix.")
+
+    @property
+    def array(self) -> InMemory | None:
+        """The genotypes or continuous predictors, if they are in memory."""
+        given = self.genotypes or self.matrix
+        return given if isinstance(given, InMemory) else None
+
+    def _check_matrix(self) -> None:
+        if self.genes is not None:
+            raise UsageError(
+                "A --matrix has no positions, so drop --genes. --gene-set matches its column names."
+            )
+        if self.chr is not None:
+            raise UsageError("A --matrix has no chromosomes, so drop --chr, or use --extract.")
+        if self.pcs:
+            raise UsageError("--pcs needs genotypes. With --matrix, give components in --covar.")
+        if self.sex and self.sample_table is None:
+            raise UsageError("--sex reads the .fam. With --matrix, give sex in --covar.")
+
+    @property
+    def _suffixes(self) -> tuple[str, str, str]:
+        return FILESET_SUFFIXES["pfile" if self.pfile else "bfile"]
+
+    @property
+    def prefixes(self) -> list[str]:
+        """The filesets' prefixes. The path of one of a fileset's files stands for it."""
+        given, suffixes = self.pfile or self.bfile, self._suffixes
+        return [
+            path.rpartition(".")[0]
+            if path.endswith(suffixes) and not is_file(path + suffixes[0])
+            else path
+            for path in map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
+        ]
+
+    @property
+    def sample_file(self) -> Path:
+        """The file that lists the samples."""
+        if self.array:
+            return (self.sample_table or self.array).label
+        return Path(self.matrix or self.prefixes[0] + self._suffixes[2])
+
+    @property
+    def trait_asked_for(self) -> bool:
+        """Whether a flag names or describes the trait."""
+        return any(value is not None for value in (self.pheno, self.trait, self.case))
+
+    @property
+    def covariate_names(self) -> list[str] | None:
+        """The columns of --covar to use, or None for all."""
+        return None if self.covar_name is None else comma_list(self.covar_name)
+
+    @property
+    def files(self) -> list[Path]:
+        filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
+        return [*map(Path, filesets), *super().files]

@@ -1,0 +1,137 @@
+"""The files of a finished run, read back."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import polars as pl
+
+from slsgwas.data.models import PENALTIES, ModelId
+from slsgwas.errors import InputError
+from slsgwas.files import File, is_file
+from slsgwas.io.numbers import parse_numbers
+from slsgwas.io.output import Content, pieces
+from slsgwas.io.text import read_bytes
+
+# Names are text as written, even "NA" or "1e5". In any other column NA is missing.
+NAMES = {"ID", "ID_A", "ID_B", "FID", "IID", "CHROM", "A1", "A2", "A1_A", "A1_B", "LEAD", "SET"}
+NAMES |= {"#FID", "STRATUM", "TERM", "GENOTYPE"}
+WORDS = {"PENALTY", "GENE", "GENES", "STATUS", "BEST_SNP", "NOTE"}
+WHOLE = {"POS", "START", "END", "LOCUS", "SCREEN_TOP", "CHOSEN", "N_SNPS", "N_SELECTED"}
+REAL = {"BETA", "BETA_STD", "OR", "P", "P_MARGINAL", "R", "WEIGHT", "LAMBDA1", "LAMBDA2"}
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    """The files PREFIX.SUFFIX of one or more commands."""
+
+    prefix: str
+
+    @classmethod
+    def at(cls, given: File) -> Self:
+        """The run with this prefix. The path of its log, record or selection stands for it."""
+        prefix = os.fspath(given)
+        if is_file(prefix):
+            for suffix in (".run.json", ".log", ".selected.tsv"):
+                if prefix.endswith(suffix):
+                    return cls(prefix.removesuffix(suffix))
+        return cls(prefix)
+
+    def path(self, suffix: str) -> Path:
+        return Path(f"{self.prefix}.{suffix}")
+
+    def has(self, suffix: str) -> bool:
+        return is_file(self.path(suffix))
+
+    def contents(self, suffix: str) -> bytes:
+        return read_bytes(self.path(suffix))
+
+    def table(self, suffix: str, needed: Sequence[str] = ()) -> pl.DataFrame:
+        """A table with its numbers as numbers, which must have the `needed` columns."""
+        path = self.path(suffix)
+        if not self.has(suffix):
+            raise InputError(f"There is no {path}.\nGive the --out prefix of a finished run.")
+        try:
+            table = pl.read_csv(
+                read_bytes(path), separator="\t", quote_char=None, infer_schema=False
+            )
+        except pl.exceptions.PolarsError:
+            raise InputError(f"{path} is not a table as slsgwas writes it. Run again.") from None
+        if absent := [name for name in needed if name not in table]:
+            raise InputError(f"{path} has no column {absent[0]}. Run the command again.")
+        lines = pl.int_range(2, table.height + 2, eager=True)
+        filled = table.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
+        table, lines = table.filter(filled), lines.filter(filled)
+        for column in table:
+            if column.has_nulls() and column.name in needed:
+                raise InputError(
+                    f"{path}, line {lines.filter(column.is_null())[0]}: {column.name} is empty. "
+                    "Run the command again."
+                )
+        return pl.DataFrame([_typed(column, lines, path) for column in table])
+
+    def words(self, suffix: str) -> list[str]:
+        """The entries of a list without a header, such as fitted.snplist."""
+        return self.contents(suffix).decode().splitlines()
+
+    def records(self) -> list[dict[str, Any]]:
+        """The entries of run.json, latest first. An absent or unreadable file holds none."""
+        try:
+            latest = json.loads(self.contents("run.json"))
+            earlier = latest.pop("previous")
+            return [run for run in [latest, *earlier] if run["command"]]
+        except InputError, ValueError, LookupError, TypeError, AttributeError:
+            return []
+
+    def record(self, command: str) -> dict[str, Any] | None:
+        """The entry in run.json of a command's latest run under this prefix."""
+        return next((run for run in self.records() if run["command"] == command), None)
+
+    def models(self) -> list[ModelId]:
+        """A fit's models in its own order. Only tuning.tsv has those that selected nothing."""
+        suffix = "tuning.tsv" if self.has("tuning.tsv") else "selected.tsv"
+        keys = self.table(suffix, ["PENALTY", "SCREEN_TOP"]).select("PENALTY", "SCREEN_TOP")
+        models = [ModelId(*row) for row in keys.unique(maintain_order=True).rows()]
+        if odd := [model.penalty for model in models if model.penalty not in PENALTIES]:
+            raise InputError(f"{self.path(suffix)} has an unknown PENALTY, {odd[0]!r}.")
+        return models
+
+
+@dataclass(frozen=True)
+class UnsavedRun(FinishedRun):
+    """The files that a result in memory would write."""
+
+    files: Mapping[str, Content]
+
+    def has(self, suffix: str) -> bool:
+        return suffix in self.files
+
+    def contents(self, suffix: str) -> bytes:
+        return b"".join(pieces(self.files[suffix]))
+
+    def table(self, suffix: str, needed: Sequence[str] = ()) -> pl.DataFrame:
+        if not isinstance(table := self.files.get(suffix), pl.DataFrame):
+            raise InputError(f"{self.prefix} holds no table {suffix}.")
+        return table
+
+
+def _typed(column: pl.Series, lines: pl.Series, path: Path) -> pl.Series:
+    name = column.name
+    if name in NAMES:
+        return column
+    column = column.replace("NA", None)
+    if name in WORDS:
+        return column
+    if name not in REAL:
+        whole = column.cast(pl.Int64, strict=False)
+        if whole.null_count() == column.null_count() and (name in WHOLE or whole.count()):
+            return whole
+    numbers = column.cast(pl.Float64, strict=False)
+    if numbers.null_count() == column.null_count():
+        return numbers.cast(pl.Int64, strict=False) if name in WHOLE else numbers
+    if name in REAL | WHOLE:
+        return pl.Series(name, parse_numbers(name, column, lines, path), nan_to_null=True)
+    return column

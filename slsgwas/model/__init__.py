@@ -1,1 +1,0 @@
-"""Penalties, paths, tuning and the saved model."""

@@ -1,0 +1,112 @@
+"""The work and files of `report`."""
+
+import re
+from dataclasses import replace
+
+import polars as pl
+
+from slsgwas.analyses.result import Result
+from slsgwas.analyses.subnetwork.targets import find_targets
+from slsgwas.errors import InputError
+from slsgwas.files import File
+from slsgwas.io.output import Content, text
+from slsgwas.io.runs import FinishedRun
+from slsgwas.report import Report
+from slsgwas.report.contents import sections
+from slsgwas.report.fitted import Fitted
+from slsgwas.report.methods import Methods
+from slsgwas.report.sources import Source, Sources
+from slsgwas.report.style import render
+from slsgwas.runtime.context import Context
+from slsgwas.runtime.estimate import Plan
+lazy from slsgwas.report.page import page
+
+FIGURE_FILE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|tsv)")
+
+
+class ReportResult(Result):
+    """The page and its parts.
+
+    Attributes
+    ----------
+    html, methods : str
+    figures, tables : dict
+        The images by file ending, such as `qq.png`, and their data by name, such as `qq`.
+    """
+
+    html: str
+    figures: dict[str, bytes]
+    tables: dict[str, pl.DataFrame]
+    methods: str
+
+    def files(self) -> dict[str, Content]:
+        return {
+            **{name: [image] for name, image in self.figures.items()},
+            **{f"{name}.tsv": table for name, table in self.tables.items()},
+            "methods.txt": text(self.methods),
+            "html": text(self.html),
+        }
+
+    def save(self, prefix: File) -> None:
+        """Write the files `prefix` + `.report.*`."""
+        writes = list(
+            dict.fromkeys([*earlier_figures(out := report_prefix(prefix)), *self.files()])
+        )
+        Result.save(replace(self, _provenance=replace(self._provenance, writes=writes)), out)
+
+
+class Outline:
+    """A report's sections, before any figure is drawn."""
+
+    def __init__(self, finished: FinishedRun, settings: Report) -> None:
+        self.sources, self._settings, self._notes = Sources(finished), settings, Context()
+        self._fit = fit = Fitted(source, settings) if (source := self.sources.get("fit")) else None
+        targets = []
+        if settings.gene or settings.snp:
+            if not fit:
+                raise InputError(f"--gene and --snp need a fit, and {finished.prefix} holds none.")
+            targets = find_targets(finished, fit.selected, settings, self._notes)
+        self._sections = sections(self.sources, fit, targets, settings)
+        self._methods = Methods(self.sources, fit)
+        self._charts = [chart for section in self._sections for chart in section.charts]
+        self._tables = {
+            name: table for chart in self._charts for name, table in chart.tables.items()
+        }
+        self._saved = [
+            f"{chart.name}.{kind}" for chart in self._charts for kind in settings.formats
+        ]
+        self.writes = [
+            *self._saved,
+            *(f"{name}.tsv" for name in self._tables),
+            "methods.txt",
+            "html",
+        ]
+
+    def draw(self, context: Context) -> ReportResult | Plan:
+        settings, notes, images = self._settings, self._notes.log, dict[str, bytes]()
+        context.note(*self.sources.left_out, *notes)
+        if context.dry_run:
+            return Plan()
+        with context.stage("draw"), context.pool.progress("Drawing", len(self._charts)) as advance:
+            for chart in self._charts:
+                images |= render(chart, ["png", *settings.formats], settings.dpi, context.note)
+                advance(1)
+        context.counts["figures"] = len(self._charts)
+        html = page(
+            self.sources, self._fit, self._sections, self._methods, images, notes, settings.dpi
+        )
+        return ReportResult(
+            html, {name: images[name] for name in self._saved}, self._tables, self._methods.text
+        )
+
+
+def report_prefix(out: File) -> str:
+    """A prefix of its own keeps the log and the record of the run as they are."""
+    return f"{FinishedRun.at(out).prefix}.report"
+
+
+def earlier_figures(out: File | None) -> list[str]:
+    """The last report's figures and tables, which must not outlast it."""
+    if not out or not (record := (run := FinishedRun(str(out))).record("report")):
+        return []
+    return list(filter(FIGURE_FILE.fullmatch, Source(run, record).suffixes))

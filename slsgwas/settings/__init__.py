@@ -1,1 +1,0 @@
-"""What users can set. Each field is a flag. Nothing here imports NumPy."""

@@ -1,1 +1,0 @@
-"""The stages of an analysis. They do not import each other: `api` chains them."""
