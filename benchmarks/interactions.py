@@ -10,14 +10,14 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from benchmarks.population import REGION_SNPS, simulate_regions
+from slsgwas.analyses.cohort.cohort import Cohort
+from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.interact.model import fit_interactions
+from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.arrays import Floats
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.study import Study, Trait
-from slsgwas.analyses.cohort.cohort import Cohort
-from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.runtime.context import Context
-from slsgwas.analyses.fit.settings import Tuning
-from slsgwas.analyses.interact.model import fit_interactions
 
 SAMPLES, BLOCK = 2000, 10  # SNPs come in blocks of neighbours, as a network selects them
 LEAST_EMPTY, LEAST_FOUND = 0.9, 0.8

@@ -9,7 +9,6 @@ import numpy as np
 from benchmarks import fileset
 from benchmarks.cohorts import Cohort, dimensions
 from slsgwas import api
-from slsgwas.analyses.fit.settings import RULES
 
 SIZE = "small"
 CASE_SHARES = (0.5, 0.05)
@@ -29,7 +28,7 @@ def count_selected(prefix: Path, case_share: float, index: int, rule: str) -> in
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--traits", type=int, default=100, help="noise traits per case share")
-    parser.add_argument("--rule", choices=RULES, default=api.Tuning.rule)
+    parser.add_argument("--rule", choices=["guarded", "min", "1se"], default=api.Tuning.rule)
     given = parser.parse_args()
     print("| Cases | Rule | Traits with any SNP | Most SNPs |")
     with tempfile.TemporaryDirectory() as folder:

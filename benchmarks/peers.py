@@ -31,5 +31,5 @@ def version(peer: str, folder: Path) -> str | None:
     command = [executable(peer, folder), *(word.format(peer) for word in PEERS[peer][1])]
     try:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None

@@ -11,28 +11,25 @@ import numpy as np
 import polars as pl
 
 from benchmarks.cohorts import Cohort
-from slsgwas.api import Filters, Inputs, Network, Run
-from slsgwas.api import screen
-from slsgwas.api.session import open_session
-from slsgwas.api import stability
+from slsgwas.analyses.simulation.draw import plant
+from slsgwas.analyses.simulation.settings import Planting
+from slsgwas.analyses.simulation.simulate import load_without_trait
+from slsgwas.api import Filters, Inputs, Network, Run, Screening, Stability, screen, stability
 from slsgwas.arrays import Ints
+from slsgwas.data.models import PENALTIES
 from slsgwas.data.study import Study
+from slsgwas.data.variants import genomic_order
 from slsgwas.genetics import ld
 from slsgwas.genetics.loci import LOCUS_R, clump, locus_graph
 from slsgwas.runtime.context import Context
-from slsgwas.data.models import PENALTIES, Screening
-from slsgwas.analyses.simulation.settings import Planting
-from slsgwas.api import Stability
-from slsgwas.analyses.simulation.draw import plant
 
 FILTERS = Filters(hwe=0)  # HWE looks at the trait, and every replicate is to have the same SNPs
 WINDOW_KB = Network().window_kb
 
 
 def read_study(bfile: Path) -> Study:
-    with open_session("qc", Run(threads=1), None, settings=[], reads=[], writes=[]) as session:
-        study = session.load_and_filter(Inputs(bfile=bfile), FILTERS).study
-    return study.select(variants=ld.genomic_order(study.variants))
+    study = load_without_trait(Inputs(bfile=bfile), FILTERS, Context())
+    return study.select(variants=genomic_order(study.variants))
 
 
 def planting(n: int, case_share: float, causal: int, z: float) -> Planting:

@@ -90,5 +90,5 @@ class Trial:
         words = [*SLSGWAS, command, *shared, *flags]
         return self.measure(f"slsgwas {command}", words, stage_seconds if stage else None)
 
-    def with_threads(self, threads: int) -> "Trial":
+    def with_threads(self, threads: int) -> Trial:
         return replace(self, threads=threads)

@@ -1,4 +1,5 @@
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +17,11 @@ def context():
     return Context()
 
 
+@pytest.fixture
+def pool(context):
+    return context.pool
+
+
 @pytest.fixture(params=["portable", "avx2", "avx512"])
 def variant(request):
     """Runs a test once with each kernel variant that this processor has."""
@@ -27,3 +33,11 @@ def variant(request):
     primitives.use_variant(request.param)
     yield request.param
     primitives.use_variant(before)
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """A working directory that holds only testdata/."""
+    (tmp_path / "testdata").symlink_to(Path(__file__).parents[1] / "testdata")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

@@ -8,7 +8,8 @@ from support import ROOT
 
 PACKAGE = ROOT / "slsgwas"
 # A layer may import those after it.
-LAYERS = "cli api report steps model data runtime kernels settings arrays errors".split()  # noqa: SIM905
+LAYERS = "cli api estimators report analyses io genetics solver data runtime kernels options"
+LAYERS = [*LAYERS.split(), "files", "arrays", "errors"]
 
 pytestmark = pytest.mark.skipif(not PACKAGE.is_dir(), reason="the source is not in this folder")
 
@@ -39,12 +40,15 @@ def inner():
 
 
 def test_no_layer_imports_a_higher_one(inner):
-    assert {a[0] for a, _ in inner} >= {"cli", "api", "steps", "model", "data"}
+    assert {a[0] for a, _ in inner} >= {"cli", "api", "analyses", "solver", "data"}
     assert [(a, b) for a, b in inner if LAYERS.index(b[0]) < LAYERS.index(a[0])] == []
 
 
-def test_steps_do_not_import_each_other(inner):
-    assert [(a, b) for a, b in inner if a[0] == b[0] == "steps"] == []
+def test_the_numerical_layers_know_no_run_and_no_settings(inner):
+    unknown = [["runtime", "context"], ["runtime", "run"], ["options"], ["files"]]
+    numerical = [(a, b) for a, b in inner if a[0] in ("solver", "genetics")]
+    assert [(a, b) for a, b in numerical if b[:2] in unknown or b[:1] in unknown] == []
+    assert [a for a, b in imports() if a[0] == "solver" and b[0] == "polars"] == []
 
 
 def test_only_the_command_line_prints():

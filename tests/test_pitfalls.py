@@ -9,10 +9,12 @@ from threadpoolctl import threadpool_info
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api.session import open_session
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.job import Job
+from slsgwas.analyses.result import Result
+from slsgwas.api.frame import execute
 from slsgwas.genetics import ld
 from slsgwas.io.inputs import Inputs
-from slsgwas.analyses.cohort.load import load
 
 ONE_POINT = api.Tuning(lambda_grid=0.04, lambda2_grid=0.1)
 SNP = np.tile([0, 1, 1, 2], 10)[:, None]
@@ -81,7 +83,10 @@ def test_kernels_reach_rows_beyond_4_gb(tmp_path, context):
         variants=np.arange(n_variants - 2, n_variants)
     )
     assert (last.dense().reshape(-1, 4, 2) == [[2, 0], [0, 2], [0, 2], [0, 2]]).all()
-    assert last.counts(context)[0][:, [0, 2]].tolist() == [[150_000, 50_000], [50_000, 150_000]]
+    assert last.counts(context.pool)[0][:, [0, 2]].tolist() == [
+        [150_000, 50_000],
+        [50_000, 150_000],
+    ]
     assert ld.correlations(last, np.array([0]), np.array([1])).tolist() == [-1]
 
 
@@ -98,6 +103,9 @@ def test_four_threads_are_four_with_blas_included():
         all_busy.wait()
         return threading.get_ident()
 
-    with open_session("x", api.Run(threads=4), None, settings=[], reads=[], writes=[]) as session:
-        assert len(set(session.context.map(task, range(16)))) == 4
+    def work(context):
+        assert len(set(context.pool.map(task, range(16)))) == 4
         assert all(p["num_threads"] == 1 for p in threadpool_info() if p["user_api"] == "blas")
+        return Result()
+
+    execute(Job("x", api.Run(threads=4), None, [], [], work))

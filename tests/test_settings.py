@@ -2,12 +2,11 @@ from pathlib import Path
 
 import pytest
 
-from slsgwas.errors import UsageError
-from slsgwas.api import Network
 from slsgwas.analyses.fit.settings import Tuning
-from slsgwas.runtime.run import Run
-from slsgwas.api import Filters
+from slsgwas.api import Filters, Network
+from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
+from slsgwas.runtime.run import Run
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ def read_matrix(name: str, dtype: type = np.float64) -> np.ndarray:
     return np.fromfile(FOLDER / name, dtype).reshape(-1, len(CASES)).T
 
 
-def write_back(seconds: float, effects: "np.ndarray | sparse.spmatrix") -> None:
+def write_back(seconds: float, effects: np.ndarray | sparse.spmatrix) -> None:
     """`effects` is λ x SNPs."""
     if effects.shape[0] != len(LAMBDAS):
         sys.exit(f"The path ended after {effects.shape[0]} of {len(LAMBDAS)} points.")

@@ -60,9 +60,9 @@ def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> li
     """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
     room, found, shared = pool.memory // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
 
-    def count(_: int, edges: Edges) -> None:
+    def count(batches: dict[int, Edges]) -> None:
         nonlocal found
-        found += len(edges.left)
+        found += sum(len(edges.left) for edges in batches.values())
         _check_room(found, pool, "at least")
 
     tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.n_samples, 64, 768)))

@@ -71,8 +71,8 @@ class Context:
         results: dict[int, Result] = self.checkpoints.load(name) or {}
         waiting = [index for index in range(len(items)) if index not in results]
 
-        def keep(index: int, result: Result) -> None:
-            results[waiting[index]] = result
+        def keep(found: dict[int, Result]) -> None:
+            results.update({waiting[index]: result for index, result in found.items()})
             self.checkpoints.offer(name, results)
 
         seeded = partial(_with_context, task, self.seed)

@@ -57,13 +57,13 @@ class Pool:
         items: Sequence[Item],
         label: str,
         batch: int = 1,
-        done: Callable[[int, Result], None] = lambda index, result: None,
+        done: Callable[[dict[int, Result]], None] = lambda results: None,
     ) -> list[Result]:
         """Run independent units of work, here or on a cluster, and return each one's result.
 
         `task` is a module-level function that takes up to `batch` items. Its arguments and results
-        can be pickled, and no result depends on the batching. `done` sees each result as it
-        comes, one at a time, and may raise.
+        can be pickled, and no result depends on the batching. `done` sees one batch's results
+        at a time, by index, and may raise.
         """
         if self.executor.slots:
             batch = min(batch, max(-(-len(items) // self.executor.slots), 1))
@@ -73,9 +73,8 @@ class Pool:
 
             def collect(number: int, found: Sequence[Result]) -> None:
                 with lock:
-                    for index, result in enumerate(found, number * batch):
-                        results[index] = result
-                        done(index, result)
+                    results.update(new := dict(enumerate(found, number * batch)))
+                    done(new)
                 advance(len(found))
 
             parts = [items[start : start + batch] for start in range(0, len(items), batch)]
@@ -88,11 +87,11 @@ class Pool:
         shared: Shared,
         blocks: Sequence[Item],
         label: str,
-        done: Callable[[int, Result], None] = lambda index, result: None,
+        done: Callable[[dict[int, Result]], None] = lambda results: None,
     ) -> list[Result]:
         """As `distribute`, for the short tasks of a pass over blocks of SNPs."""
         if len(blocks) == 1:  # not worth sending anywhere
-            done(0, result := task(shared, blocks[0]))
+            done({0: (result := task(shared, blocks[0]))})
             return [result]
         batch = len(blocks) // (8 * self.executor.slots) + 1 if self.executor.slots else 1
         return self.distribute(partial(_each, task), shared, blocks, label, batch, done)

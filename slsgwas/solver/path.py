@@ -22,7 +22,6 @@ from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 
 # Of the threshold. With the solver's allowance for the unpenalised terms, this makes 1e-3.
 TOLERANCE = 8e-4
-SATURATED = 0.05  # of the null model's deviance
 MAX_SWEEPS = 3000  # at one λ1
 SCAN_BYTES = 2**26  # for the products of one pass
 STAYING = 0.95  # of the gradient that admits a column; one at zero leaves below that
@@ -41,6 +40,7 @@ class Problem:
     network: Graph | None
     priority: Ints
     factors: Floats | None = None
+    saturation: float = 0.05  # the share of the null model's deviance at which a path ends
 
     def factors_of(self, ids: Ints) -> Floats:
         return np.ones(len(ids)) if self.factors is None else self.factors[ids]
@@ -249,7 +249,7 @@ class Path:
 
     def _accept(self, objective: float, converged: bool) -> None:
         ids, beta = self.working.active()
-        saturated = len(ids) > 0 and self.state.value < SATURATED * self._null_loss
+        saturated = len(ids) > 0 and self.state.value < self.problem.saturation * self._null_loss
         fit = Fit(
             self.lambdas[self.index],
             ids,

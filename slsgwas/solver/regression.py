@@ -37,7 +37,8 @@ class Solution:
     ----------
     penalty : Penalty
     lambdas : ndarray
-        Falling. A path ends early once its deviance is below 5% of the null model's.
+        Falling. A path ends early once its deviance is below 5% of the null model's, or 0.1%
+        for a Gaussian response.
     intercept, coef, covariate_coef : ndarray
     objective, converged : ndarray
         The objective is that of the standardised problem.
@@ -85,10 +86,10 @@ class Regression:
 
     Examples
     --------
-    >>> X = np.random.default_rng(0).normal(size=(200, 30))
-    >>> path = Regression(X, 2 * X[:, 4]).path(Penalty(gamma=3), [0.1])
-    >>> path.coef[0, 4].round(2).item()
-    2.0
+    >>> X = np.random.default_rng(0).normal(size=(2000, 31))
+    >>> path = Regression(X[:, 1:], 2 * X[:, 5] + X[:, 0]).path(Penalty(gamma=3), [0.1])
+    >>> path.coef[0, :6].round(1).tolist()
+    [0.0, 0.0, 0.0, 0.0, 2.0, 0.0]
     """
 
     def __init__(
@@ -134,6 +135,7 @@ class Regression:
             None if adjacency is None else _graph(adjacency, p).induced(self._penalised),
             factors.argsort(kind="stable").argsort(),
             None if penalty_factor is None else factors,
+            Problem.saturation if self.response.binary else 0.001,
         )
 
     def path(self, penalty: Penalty = Penalty(), lambdas: ArrayLike | None = None) -> Solution:

@@ -1,6 +1,5 @@
 """The names in slsgwas.api."""
 
-import ast
 import dataclasses
 import inspect
 import os
@@ -8,11 +7,11 @@ import pkgutil
 import subprocess
 import sys
 import typing
-from pathlib import Path
 
 import pytest
 
 from slsgwas import api
+from slsgwas.analyses.result import Result
 from slsgwas.cli import commands
 
 COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
@@ -35,27 +34,31 @@ def test_each_command_has_a_function_of_the_same_shape(name):
     assert parameters["observer"].default is None
     assert hints["return"].__name__ == f"{name.title()}Result"
     assert dataclasses.is_dataclass(hints["return"])
-    for hint in hints.values():
-        assert all(getattr(api, each.__name__) is each for each in own_classes(hint))
+    public = {each for hint in hints.values() for each in own_classes(hint)} - {Result}
+    assert all(getattr(api, each.__name__) is each for each in public)
 
 
-def test_type_checkers_see_the_same_names():
-    tree = ast.parse(Path(api.__file__).read_bytes())
-    checked = next(node for node in tree.body if isinstance(node, ast.If))
-    typed = {each.asname: node.module for node in checked.body for each in node.names}
-    assert typed == {name: getattr(api, name).__module__ for name in api.__all__}
-    assert set(typed) <= set(dir(api))
-    assert not hasattr(api, "absent")
+@pytest.mark.parametrize("name", api.__all__)
+def test_a_public_name_has_a_numpydoc_docstring(name):
+    value = getattr(api, name)
+    text = inspect.getdoc(value)
+    if name in COMMANDS:
+        documented = text.partition("Parameters\n---")[2]
+        assert all(each in documented for each in inspect.signature(value).parameters)
+        assert f"Returns\n-------\n{name.title()}Result" in text
+    elif dataclasses.is_dataclass(value) and name != "SavedModel":
+        documented = text.partition("\n----------\n")[2]
+        assert all(f.name in documented for f in dataclasses.fields(value) if f.name[0] != "_")
+    assert text
 
 
-def test_names_load_on_use_and_no_submodule_hides_a_function():
+def test_settings_load_no_numpy_and_a_command_loads_only_its_own_work():
     script = """
 import sys
-from slsgwas.api import Inputs, Tuning
+from slsgwas import api
+api.Tuning(penalty="all"), api.Inputs(bfile="study")
 assert "numpy" not in sys.modules
-from slsgwas.analyses.qc.work import QcResult
-from slsgwas.api import qc
-assert qc is sys.modules["slsgwas.analyses.qc.work"].qc
+api.QcResult
 assert "slsgwas.analyses.fit.work" not in sys.modules
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

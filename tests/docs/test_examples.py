@@ -2,46 +2,17 @@
 
 import dataclasses
 import inspect
-import os
 import re
-import shlex
-import subprocess
-import sys
 from importlib.util import find_spec
 
-import pytest
-from manual import blocks, prose
-from support import COMMAND, ROOT, read_tsv
+from manual import blocks, prose, shell
+from support import ROOT, read_tsv
 
 from slsgwas import api
 
 TRUTH = read_tsv(ROOT / "testdata" / "study.truth.tsv")
 CAUSAL, CAUSAL_BMI = (set(TRUTH.filter(TRAIT=name)["ID"]) for name in ("disease", "bmi"))
 SET_UP = "python3 -m venv .venv && .venv/bin/pip install -q -e "
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """A working directory that holds only testdata/."""
-    (tmp_path / "testdata").symlink_to(ROOT / "testdata")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
-
-
-def shell(script, folder) -> str:
-    """Run a script with the package under test as slsgwas and as .venv/bin/slsgwas."""
-    program = folder / ".venv" / "bin" / "slsgwas"
-    program.parent.mkdir(parents=True)
-    program.write_text(f'#!/bin/sh\nexec {shlex.join(COMMAND)} "$@"\n')
-    program.chmod(0o755)
-    environment = os.environ | {
-        "PATH": f"{program.parent}{os.pathsep}{os.environ['PATH']}",
-        "PYTHONPATH": os.pathsep.join(sys.path),
-    }
-    command = ["bash", "-euo", "pipefail", "-c", script]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_the_readmes_fit_finds_the_causal_snps(folder):
@@ -101,4 +72,7 @@ def test_the_python_pages_table_matches_the_functions():
         assert {*re.findall(r"`(\w+)`", keywords), "run", "observer"} == optional, name
         result = signature.return_annotation
         public = {*(field.name for field in dataclasses.fields(result)), *vars(result)}
-        assert set(re.findall(r"`(\w+)`", held)) == {x for x in public if x[0] != "_"}, name
+        assert set(re.findall(r"`(\w+)`", held)) == {x for x in public if x[0] != "_"} - {
+            "files",
+            "save",
+        }, name

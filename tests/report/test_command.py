@@ -8,8 +8,8 @@ import pytest
 from support import run_cli
 
 from slsgwas import api
-from slsgwas.io.runs import FinishedRun
 from slsgwas.errors import InputError, UsageError
+from slsgwas.io.runs import FinishedRun
 from slsgwas.report.sources import Source, Sources
 
 SMALL = api.Report(dpi=50)

@@ -24,6 +24,7 @@ from slsgwas.runtime import cluster, private, remote
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.cluster import Cluster
 from slsgwas.runtime.context import Context
+from slsgwas.runtime.pool import Pool
 
 
 class Running(NamedTuple):
@@ -38,7 +39,7 @@ class Running(NamedTuple):
         return ["--scheduler", self.address, *files]
 
     def run(self, task, shared=None):
-        return Context(self.executor).over_blocks(task, shared, range(8), None)
+        return Pool(self.executor).over_blocks(task, shared, range(8), "Testing")
 
 
 def start(workers):
@@ -50,7 +51,7 @@ def started():
     with closing(start(2)) as executor:
         pids, deadline = set(), time.monotonic() + 120
         while len(pids) < 2 and time.monotonic() < deadline:
-            found = Context(executor).over_blocks(remote_tasks.describe, None, range(8), None)
+            found = Pool(executor).over_blocks(remote_tasks.describe, None, range(8), "Testing")
             pids |= {each["pid"] for each in found}
         workers = list(map(psutil.Process, pids))
         words = workers[0].cmdline()
@@ -109,7 +110,7 @@ def test_a_bed_that_workers_cannot_see_is_named(running, tmp_path):
     fileset = read_filesets([str(prefix)], Chromosomes(22), Context())
     (tmp_path / "in.bed").unlink()
     with pytest.raises(api.InputError, match=r"cannot read .*in\.bed"):
-        fileset.genotypes.counts(Context(running.executor))
+        fileset.genotypes.counts(Pool(running.executor))
 
 
 def test_each_process_has_one_port_on_loopback_and_the_keys_are_private(running):
@@ -168,4 +169,4 @@ def test_losing_a_worker_changes_nothing(running, commands, tables, tmp_path, mo
 
 def test_losing_every_worker_ends_the_run():
     with closing(start(1)) as executor, pytest.raises(api.SlsgwasError, match="has ended"):
-        Context(executor).over_blocks(remote_tasks.die, None, range(2), None)
+        Pool(executor).over_blocks(remote_tasks.die, None, range(2), "Testing")

@@ -9,12 +9,13 @@ import pytest
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api import session
+from slsgwas.api import frame
 from slsgwas.data import genotypes
-from slsgwas.model import course
 from slsgwas.runtime import checkpoints
 from slsgwas.runtime.checkpoints import Checkpoints
+from slsgwas.runtime.context import Context
 from slsgwas.runtime.threads import Threads
+from slsgwas.solver.cross_validation import CrossValidationPath
 
 TUNING = api.Tuning(penalty="all", lambda2_grid="0.01,1", alpha=0.5, folds=3)
 
@@ -44,7 +45,7 @@ def test_pickled_tasks_change_nothing_and_carry_no_genotypes(toy, screen_top, mo
     screening = api.Screening(screen_top=screen_top)
     expected = api.fit(inputs, filters, tuning=TUNING, screening=screening)
     monkeypatch.setattr(genotypes, "SLICE_BYTES", 1)
-    monkeypatch.setattr(session, "Threads", Pickling)
+    monkeypatch.setattr(frame, "Threads", Pickling)
     found = api.fit(inputs, filters, tuning=TUNING, screening=screening)
     assert found.tuning.equals(expected.tuning)
     assert found.selected.equals(expected.selected)
@@ -58,7 +59,7 @@ class TestResume:
         """Saves at every chance, and interrupts the run once `self.updates` reaches `self.most`."""
         monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
         monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
-        update = course.CrossValidationPath.update
+        update = CrossValidationPath.update
 
         def counted(each):
             self.updates += 1
@@ -66,7 +67,7 @@ class TestResume:
                 raise KeyboardInterrupt
             update(each)
 
-        monkeypatch.setattr(course.CrossValidationPath, "update", counted)
+        monkeypatch.setattr(CrossValidationPath, "update", counted)
 
     def fit(self, bfile, out, most=None, seed=1):
         self.updates, self.most = 0, most
@@ -112,10 +113,10 @@ def _square_below(limit, items, context):
 def test_finished_units_are_reused(tmp_path, monkeypatch):
     monkeypatch.setattr(checkpoints, "SECONDS_BETWEEN_SAVES", 0)
     monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
-    first, second = (session.Context(checkpoints=Checkpoints(tmp_path / "c", "key")) for _ in "12")
+    first, second = (Context(checkpoints=Checkpoints(tmp_path / "c", "key")) for _ in "12")
     with pytest.raises(KeyboardInterrupt):
-        first.distribute(_square_below, 5, range(8), None, batch=2)
-    found = second.distribute(_square_below, 100, range(8), None, batch=3)
+        first.distribute(_square_below, 5, range(8), "Testing", batch=2)
+    found = second.distribute(_square_below, 100, range(8), "Testing", batch=3)
     assert np.subtract(found, np.arange(8) ** 2).tolist() == [5] * 4 + [100] * 4
 
 

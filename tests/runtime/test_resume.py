@@ -17,7 +17,7 @@ from slsgwas.runtime import checkpoints
 
 checkpoints.SECONDS_BETWEEN_SAVES = checkpoints.WORK_PER_SAVE = 0
 name, count, *arguments = sys.argv[1:]
-owner = Outputs if name == "binary" else checkpoints.Checkpoints
+owner = Outputs if name == "stage" else checkpoints.Checkpoints
 method, calls = getattr(owner, name), []
 
 def counted(self, *given):
@@ -68,6 +68,6 @@ def test_other_settings_start_afresh(commands, tables, tmp_path):
 
 
 def test_a_rerun_clears_half_written_outputs(commands, tables, tmp_path):
-    kill(commands["qc"], tmp_path / "o", after=("binary", "1"))
+    kill(commands["qc"], tmp_path / "o", after=("stage", "1"))
     assert tables(commands["qc"], tmp_path / "o")
     assert not list(tmp_path.glob(".*"))
