@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.population import REGION_SNPS, simulate_regions
 from slsgwas.analyses.cohort.cohort import Cohort
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.interact.model import fit_interactions
 from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.arrays import Floats

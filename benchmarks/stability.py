@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from benchmarks.cohorts import Cohort
+from slsgwas.analyses.simulation import Planting
 from slsgwas.analyses.simulation.draw import plant
-from slsgwas.analyses.simulation.settings import Planting
 from slsgwas.analyses.simulation.simulate import load_without_trait
 from slsgwas.api import Filters, Inputs, Network, Run, Screening, Stability, screen, stability
 from slsgwas.arrays import Ints

@@ -1,3 +1,3 @@
 """Joint selection of disease-associated SNPs. The functions are in `slsgwas.api`."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
 from sklearn.utils.validation import check_is_fitted, check_scalar, validate_data
 
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.fit.tuning import penalties_of
 from slsgwas.analyses.network import Network
 from slsgwas.arrays import Floats

@@ -10,11 +10,11 @@ python=$(command -v "${PYTHON:-python3}")
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 
 case ${1:-} in
-"") tests=(tests/kernels tests/model/test_{ld,path}.py tests/data/test_{plink,in_memory}.py
+"") tests=(tests/kernels tests/solver tests/genetics/test_ld.py tests/io/test_{plink,in_memory}.py
   tests/test_pitfalls.py::test_kernels_reach_rows_beyond_4_gb
   -k 'not (switch or glmnet or plink_ or matches_plink)') ;;
---full) tests=(tests/{kernels,model,data,steps} tests/test_pitfalls.py
-  tests/api/test_{fit,screen,ancestry,interact,predict,stability}.py) ;;
+--full) tests=(tests/{kernels,solver,genetics,io} tests/test_pitfalls.py
+  tests/analyses/test_{fit,screen,ancestry,interact,predict,stability}.py) ;;
 *) echo "Usage: $0 [--full]" >&2 && exit 2 ;;
 esac
 

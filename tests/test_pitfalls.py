@@ -10,9 +10,8 @@ from twins import Toy
 
 from slsgwas import api
 from slsgwas.analyses.cohort.load import load
-from slsgwas.analyses.job import Job
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
-from slsgwas.api.frame import execute
 from slsgwas.genetics import ld
 from slsgwas.io.inputs import Inputs
 
@@ -108,4 +107,4 @@ def test_four_threads_are_four_with_blas_included():
         assert all(p["num_threads"] == 1 for p in threadpool_info() if p["user_api"] == "blas")
         return Result()
 
-    execute(Job("x", api.Run(threads=4), None, [], [], work))
+    execute("x", api.Run(threads=4), None, [], [], work)

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.api import Filters, Network
 from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs

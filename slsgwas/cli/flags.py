@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from slsgwas import api
 from slsgwas.api import DryRunFinished, Filters, Inputs, Network, Run
 from slsgwas.cli.console import Console
 from slsgwas.options import Settings, flag, kind_of
@@ -126,13 +127,14 @@ def build[S: Settings](settings: type[S], given: Given) -> S:
     return settings(**{name: given[name] for name in names if given.get(name) is not None})
 
 
-def call(function: Callable[..., object], given: Given, **arguments: object) -> None:
-    """Call a function of the API with these arguments, and build its other settings from flags."""
+def call(given: Given, **arguments: object) -> None:
+    """Call the command's function with these arguments, and build its other settings from flags."""
     run = build(Run, given)
     budget.limit_libraries(run.threads or budget.default_threads())
     # Imports make many lasting objects, which the collector would walk often, and again at exit.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    function = getattr(api, str(click.get_current_context().command.name))  # imports NumPy
     for name, parameter in inspect.signature(function).parameters.items():
         kind = parameter.annotation
         if name not in arguments and isinstance(kind, type) and issubclass(kind, Settings):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -51,8 +51,27 @@ def common_levels(values: pl.Series) -> list[str]:
     return counts.filter(pl.col("count") >= FEWEST_PER_LEVEL)["level"].sort().to_list()
 
 
-class Panel(msgspec.Struct, frozen=True):
-    """Values for many variants. Each of `values` is little-endian float32, stored as base64."""
+class Panel:
+    """A table of SITE and the values `names`, which count in single precision, as when saved."""
+
+    def __init__(self, table: pl.DataFrame) -> None:
+        self._table = table  # not copied, since all of a run's models share it
+        self.names = [name for name in table.columns if name not in SITE]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Panel) and self.table().equals(other.table())
+
+    def table(self) -> pl.DataFrame:
+        return self._table.select(*SITE, pl.col(self.names).cast(pl.Float32).cast(pl.Float64))
+
+    def stored(self) -> _StoredPanel:
+        values = {name: self._table[name].to_numpy().astype("<f4").tobytes() for name in self.names}
+        sites = {name.lower(): self._table[name].to_list() for name in SITE}
+        return _StoredPanel(**sites, values=values)
+
+
+class _StoredPanel(msgspec.Struct):
+    """Each of `values` is little-endian float32, which JSON holds as base64."""
 
     id: list[str]
     chrom: list[str]
@@ -69,19 +88,10 @@ class Panel(msgspec.Struct, frozen=True):
         if len(set(map(len, columns))) > 1:
             raise ValueError("its columns differ in length")
 
-    @classmethod
-    def of(cls, table: pl.DataFrame) -> Self:
-        """From a table of SITE and the values."""
-        values = {each.name: each.to_numpy().astype("<f4").tobytes() for each in table.drop(*SITE)}
-        return cls(**{name.lower(): table[name].to_list() for name in SITE}, values=values)
-
-    def table(self) -> pl.DataFrame:
-        """SITE and the values."""
+    def unpacked(self) -> Panel:
         sites = pl.DataFrame({name: getattr(self, name.lower()) for name in SITE}, SITE)
-        return sites.with_columns(
-            pl.Series(name, np.frombuffer(each, "<f4"), pl.Float64)
-            for name, each in self.values.items()
-        )
+        values = (pl.Series(name, np.frombuffer(each, "<f4")) for name, each in self.values.items())
+        return Panel(sites.with_columns(values))
 
 
 @dataclass(frozen=True, repr=False)
@@ -125,7 +135,7 @@ class SavedModel:
             raise ValueError("a variant is listed twice")
         if len({covariate.name for covariate in self.covariates}) < len(self.covariates):
             raise ValueError("a covariate is listed twice")
-        if self.components and "MEAN" not in self.components.values:
+        if self.components and "MEAN" not in self.components.names:
             raise ValueError("the components have no MEAN")
 
     @property
@@ -160,8 +170,8 @@ class _Header(msgspec.Struct):
 class _Document(_Header, kw_only=True):
     version: str = ""
     models: Annotated[list[SavedModel], msgspec.Meta(min_length=1)]
-    landmarks: Panel | None = None
-    components: Panel | None = None
+    landmarks: _StoredPanel | None = None
+    components: _StoredPanel | None = None
 
 
 def pick(
@@ -197,10 +207,10 @@ def decode(data: bytes, path: Path) -> list[SavedModel]:
         )
     try:
         stored = msgspec.json.decode(data, type=_Document)
-        return [
-            replace(m, landmarks=stored.landmarks, components=stored.components)
-            for m in stored.models
-        ]
+        landmarks, components = (
+            each.unpacked() if each else None for each in (stored.landmarks, stored.components)
+        )
+        return [replace(m, landmarks=landmarks, components=components) for m in stored.models]
     except (ValueError, msgspec.DecodeError) as error:
         raise InputError(
             f"{path} is damaged: {error}.\nCopy it again, or fit the model again."
@@ -215,6 +225,6 @@ def encode(models: Sequence[SavedModel]) -> bytes:
         "format_version": FORMAT_VERSION,
         "version": __version__,
         "models": [{k: v for k, v in vars(model).items() if k not in shared} for model in models],
-        **{name: panel for name, panel in shared.items() if panel},
+        **{name: panel.stored() for name, panel in shared.items() if panel},
     }
     return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"

@@ -1,18 +1,11 @@
 """The `report` command: figures and one page, from results."""
 
-from dataclasses import replace
 from typing import Literal
 
-from slsgwas.analyses.job import Job
 from slsgwas.analyses.subnetwork import Subnetwork
 from slsgwas.data.models import PenaltyName
 from slsgwas.errors import UsageError
-from slsgwas.files import File
 from slsgwas.options import Names, comma_list, option
-from slsgwas.runtime.context import Observer
-from slsgwas.runtime.run import Run
-lazy from slsgwas.analyses.result import Result, finished_run
-lazy from slsgwas.report.work import Outline, ReportResult, earlier_figures, report_prefix
 
 FORMATS = ("png", "pdf", "svg")
 
@@ -52,33 +45,3 @@ class Report(Subnetwork):
         if self.top_loci is not None:
             return self.top_loci
         return 0 if self.gene or self.snp else 3
-
-
-def report_job(
-    prefix: File | Result,
-    settings: Report = Report(),
-    run: Run = Run(),
-    *,
-    observer: Observer | None = None,
-) -> Job[ReportResult]:
-    """Draw what a command found. The files are `run.out` + `.report.*`.
-
-    Parameters
-    ----------
-    prefix : str, path or result
-        The prefix of one or more finished commands, or what one of them returned.
-    settings : Report
-    run : Run
-    observer : Observer, optional
-
-    Returns
-    -------
-    ReportResult
-    """
-    outline = Outline(finished := finished_run(prefix), settings)
-    run = replace(run, out=run.out and report_prefix(run.out))
-    writes = list(dict.fromkeys([*earlier_figures(run.out), *outline.writes]))
-    reads = [finished.path("run.json"), *(path for each in outline.sources for path in each.read)]
-    return Job(
-        "report", run, observer, [{"run": finished.prefix}, settings], writes, outline.draw, reads
-    )

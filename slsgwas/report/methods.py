@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from slsgwas.analyses.fit.settings import Screening, parse_grid
+from slsgwas.analyses.fit import Screening, parse_grid
 from slsgwas.analyses.network import Network
 from slsgwas.genetics.ld import edge_cutoff
 from slsgwas.genetics.loci import LOCUS_R

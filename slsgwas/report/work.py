@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from slsgwas.analyses.result import Result
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.subnetwork.targets import find_targets
 from slsgwas.errors import InputError
 from slsgwas.files import File
@@ -17,8 +17,10 @@ from slsgwas.report.fitted import Fitted
 from slsgwas.report.methods import Methods
 from slsgwas.report.sources import Source, Sources
 from slsgwas.report.style import render
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
+lazy from slsgwas.analyses.result import Result, finished_run
 lazy from slsgwas.report.page import page
 
 FIGURE_FILE = re.compile(r"[a-z0-9-]+\.(png|pdf|svg|tsv)")
@@ -110,3 +112,33 @@ def earlier_figures(out: File | None) -> list[str]:
     if not out or not (record := (run := FinishedRun(str(out))).record("report")):
         return []
     return list(filter(FIGURE_FILE.fullmatch, Source(run, record).suffixes))
+
+
+def report(
+    prefix: File | Result,
+    settings: Report = Report(),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> ReportResult:
+    """Draw what a command found. The files are `run.out` + `.report.*`.
+
+    Parameters
+    ----------
+    prefix : str, path or result
+        The prefix of one or more finished commands, or what one of them returned.
+    settings : Report
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    ReportResult
+    """
+    outline = Outline(finished := finished_run(prefix), settings)
+    run = replace(run, out=run.out and report_prefix(run.out))
+    writes = list(dict.fromkeys([*earlier_figures(run.out), *outline.writes]))
+    reads = [finished.path("run.json"), *(path for each in outline.sources for path in each.read)]
+    return execute(
+        "report", run, observer, [{"run": finished.prefix}, settings], writes, outline.draw, reads
+    )

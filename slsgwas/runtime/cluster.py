@@ -112,6 +112,7 @@ class Cluster(Threads):
         """Leave the cluster, or stop the one that was started and cancel its jobs."""
         self._sent = None
         self._cleanup.close()
+        super().close()
 
     def spread[Shared, Item, Result](
         self,

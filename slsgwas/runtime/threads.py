@@ -20,6 +20,10 @@ class Threads:
         self._idle = threading.Semaphore(workers - 1)
         self._failure: BaseException | None = None
 
+    def close(self) -> None:
+        """End the helpers, even one whose start Ctrl-C interrupted."""
+        self._pool.shutdown(cancel_futures=True)
+
     def poll(self) -> None:
         """Called often by long tasks. Raises once the run has failed or been interrupted."""
         if self._failure is not None:

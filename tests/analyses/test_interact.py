@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.api import Interaction, ModelChoice, fit, interact
 from slsgwas.errors import InputError
 from slsgwas.io import model_file as saved

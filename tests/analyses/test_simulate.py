@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from slsgwas.analyses.simulation import Design, Draw, Planting
 from slsgwas.analyses.simulation import draw as step
-from slsgwas.analyses.simulation.settings import Design, Draw, Planting
 from slsgwas.api import Filters, simulate
 from slsgwas.errors import InputError
 from slsgwas.io.inputs import Inputs

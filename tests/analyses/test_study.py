@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from slsgwas.analyses.fit.settings import Tuning
-from slsgwas.analyses.simulation.settings import (
+from slsgwas.analyses.fit import Tuning
+from slsgwas.analyses.simulation import (
     PAPER_NETWORK,
     PAPER_TUNING,
     PRESETS,

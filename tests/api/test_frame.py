@@ -3,10 +3,9 @@ import json
 
 import pytest
 
-from slsgwas.analyses.job import Job
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.api import Filters
-from slsgwas.api.frame import execute
 from slsgwas.runtime.run import Run
 
 
@@ -25,7 +24,7 @@ def run(command, folder, pieces=(), reads=()):
         return Table(pieces)
 
     settings = Run(out=folder / "o", threads=2, seed=7)
-    execute(Job(command, settings, None, [Filters()], ["table"], work, reads))
+    execute(command, settings, None, [Filters()], ["table"], work, reads)
 
 
 def test_the_record_keeps_earlier_commands(tmp_path):

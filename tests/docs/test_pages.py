@@ -13,7 +13,7 @@ from slsgwas.cli.main import cli
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 FLAG = re.compile(r"(?<![\w-])--[a-z0-9][\w-]*")
 OTHER_PROGRAM = re.compile(
-    r"\s*(plink|python|pip|pytest|sbatch|srun|dask|bcftools|tests/|#SBATCH|#\$|#PBS|#BSUB)"
+    r"\s*(uv|plink|python|pip|pytest|sbatch|srun|dask|bcftools|tests/|#SBATCH|#\$|#PBS|#BSUB)"
 )
 
 

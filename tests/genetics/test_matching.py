@@ -24,7 +24,7 @@ def marks(alleles):
 def match(saved, cohort, ambiguous="auto"):
     variants = [SavedVariant(*row, 1.0, 1.0, 0.7) for row in saved]
     head = ("lasso", None, 0.1, 0, None, 1, "t", "binary", 9, 0.5, 0, [])
-    model = SavedModel(*head, variants, landmarks=Panel.of(reference_variants(table(MARKS))))
+    model = SavedModel(*head, variants, landmarks=Panel(reference_variants(table(MARKS))))
     found = match_model(model, table(cohort), ambiguous)
     return list(zip(found.table["STATUS"], found.rows.tolist(), found.flips.tolist(), strict=True))
 

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 from support import random_genotypes, shared, write_fileset, write_rows
 
 from slsgwas.analyses.cohort.load import load
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.api import fit, qc
 from slsgwas.errors import InputError, UsageError
 from slsgwas.io.inputs import Inputs

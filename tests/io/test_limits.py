@@ -8,7 +8,7 @@ import pytest
 from support import random_genotypes, write_fileset
 
 from slsgwas.analyses.cohort.load import load
-from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.data.covariates import choose_coding
 from slsgwas.errors import InputError, UsageError
 from slsgwas.io import fileset, text

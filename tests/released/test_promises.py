@@ -52,8 +52,8 @@ def test_a_stored_model_opens_whole_and_scores_as_it_did(stored):
             )
         else:
             assert found == value
-    assert model.components.id == document["components"]["id"]
-    assert model.landmarks.pos == document["landmarks"]["pos"]
+    assert model.components.table()["ID"].to_list() == document["components"]["id"]
+    assert model.landmarks.table()["POS"].to_list() == document["landmarks"]["pos"]
     scores, recorded = api.predict(INPUTS, choice).scores, read_tsv(f"{stored}.scores.tsv")
     for name in ("SCORE", "RISK"):
         np.testing.assert_allclose(scores[name][: recorded.height], recorded[name], atol=1e-12)

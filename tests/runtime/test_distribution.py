@@ -9,7 +9,7 @@ import pytest
 from twins import Toy
 
 from slsgwas import api
-from slsgwas.api import frame
+from slsgwas.analyses import frame
 from slsgwas.data import genotypes
 from slsgwas.runtime import checkpoints
 from slsgwas.runtime.checkpoints import Checkpoints

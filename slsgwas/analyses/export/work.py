@@ -6,14 +6,16 @@ import shlex
 import polars as pl
 
 from slsgwas.analyses.export import Catalog
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.saved import ModelChoice
 from slsgwas.errors import InputError
-from slsgwas.files import File
 from slsgwas.io.model_file import SavedModel
 from slsgwas.io.output import Content
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
+lazy from slsgwas.analyses.fit.work import FitResult
 
 BUILDS = ("GRCh38", "GRCh37", "NCBI36", "NCBI35", "hg38", "hg19", "hg18", "hg17")
 _IS_RS = pl.col("ID").str.contains(r"^rs\d+$")
@@ -42,34 +44,58 @@ class ExportResult(Result):
         }
 
 
-def run_export(
-    choice: ModelChoice, catalog: Catalog, out: File | None, context: Context
-) -> ExportResult | Plan:
-    model = choice.read()
-    if model.predictors == "matrix":
-        raise InputError(
-            f"{choice.model} was fitted to --matrix input, which has no alleles to export.\n"
-            "Score with slsgwas predict --matrix."
+def export(
+    choice: ModelChoice | FitResult,
+    catalog: Catalog = Catalog(),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> ExportResult:
+    """A model's genetic score, for plink2 --score and in the PGS Catalog's format.
+
+    Parameters
+    ----------
+    choice : ModelChoice or FitResult
+    catalog : Catalog
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    ExportResult
+    """
+    chosen, writes = ModelChoice.of(choice), ["weights.tsv", "afreq", "pgs.txt.gz"]
+
+    def work(context: Context) -> ExportResult | Plan:
+        model = chosen.read()
+        if model.predictors == "matrix":
+            raise InputError(
+                f"{chosen.model} was fitted to --matrix input, which has no alleles to export.\n"
+                "Score with slsgwas predict --matrix."
+            )
+        variants = model.table()
+        context.counts["model_variants"] = variants.height
+        context.note(f"Model {model.id.name} of {model.trait}: {variants.height:,} variants.")
+        check_portable(variants, catalog, context)
+        if context.dry_run:
+            return Plan()
+        context.record["model"], table = model.id.name, catalog_table(variants)
+        if run.out is not None and variants.height:
+            afreq, weights = (
+                shlex.quote(f"{run.out}.{suffix}") for suffix in ("afreq", "weights.tsv")
+            )
+            context.note(
+                f"SCORE is SCORE1_SUM of: plink2 --bfile NEW --read-freq {afreq} "
+                f"--score {weights} 1 2 3 header cols=+scoresums"
+            )
+        return ExportResult(
+            variants.select("ID", "A1", "BETA"),
+            variants.select("ID", REF="A2", ALT="A1", ALT_FREQS=(pl.col("MEAN") / 2).clip(0, 1)),
+            table,
+            catalog_text(model, table, catalog),
         )
-    variants = model.table()
-    context.counts["model_variants"] = variants.height
-    context.note(f"Model {model.id.name} of {model.trait}: {variants.height:,} variants.")
-    check_portable(variants, catalog, context)
-    if context.dry_run:
-        return Plan()
-    context.record["model"], table = model.id.name, catalog_table(variants)
-    if out is not None and variants.height:
-        afreq, weights = (shlex.quote(f"{out}.{suffix}") for suffix in ("afreq", "weights.tsv"))
-        context.note(
-            f"SCORE is SCORE1_SUM of: plink2 --bfile NEW --read-freq {afreq} "
-            f"--score {weights} 1 2 3 header cols=+scoresums"
-        )
-    return ExportResult(
-        variants.select("ID", "A1", "BETA"),
-        variants.select("ID", REF="A2", ALT="A1", ALT_FREQS=(pl.col("MEAN") / 2).clip(0, 1)),
-        table,
-        catalog_text(model, table, catalog),
-    )
+
+    return execute("export", run, observer, [chosen, catalog], writes, work)
 
 
 def check_portable(variants: pl.DataFrame, catalog: Catalog, context: Context) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slsgwas.analyses.cohort.cohort import Cohort
-from slsgwas.analyses.fit.settings import Screening
+from slsgwas.analyses.fit import Screening
 from slsgwas.arrays import Ints
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study

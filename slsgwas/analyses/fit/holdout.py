@@ -11,8 +11,8 @@ from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, families, validation_samples
 from slsgwas.analyses.cohort.filtering import quality_control
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.fit.models import unpenalised_effects
-from slsgwas.analyses.fit.settings import Tuning
 from slsgwas.analyses.predict import Scoring
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.models import ModelId

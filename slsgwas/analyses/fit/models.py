@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort.cohort import Cohort
+from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.candidates import NetworkOf, candidates
-from slsgwas.analyses.fit.settings import Screening, Tuning
 from slsgwas.analyses.fit.tuning import Tuned, penalties_of, penalty_values, tune
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genes import all_genes

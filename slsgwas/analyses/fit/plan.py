@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.runtime.estimate import Plan
 
 

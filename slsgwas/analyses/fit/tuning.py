@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.errors import UsageError
 from slsgwas.runtime.context import Context
 from slsgwas.solver.cross_validation import (

@@ -10,11 +10,12 @@ from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.cohort.prepare import ready_to_model
+from slsgwas.analyses.fit import Holdout, Screening, Tuning
 from slsgwas.analyses.fit.holdout import SUFFIXES, HoldoutResult, assess, set_aside
 from slsgwas.analyses.fit.models import FittedModel, fit_cohort
-from slsgwas.analyses.fit.settings import Holdout, Screening, Tuning
 from slsgwas.analyses.fit.summary import holdout_lines, shared_table, side_by_side, withheld_levels
 from slsgwas.analyses.fit.tuning import penalties_of
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
@@ -23,8 +24,9 @@ from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.model_file import Panel, SavedModel, encode
 from slsgwas.io.output import Content, tsv
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_paths, with_screening
 
@@ -76,61 +78,84 @@ class FitResult(Result):
         }
 
 
-def run_fit(
+def fit(
     inputs: Inputs,
-    filters: Filters,
-    network: Network,
-    tuning: Tuning,
-    screening: Screening,
-    holdout: Holdout,
-    context: Context,
-) -> FitResult | Plan:
-    study, held, groups = load(inputs, context, need_trait=True), None, tuning.fold_groups
-    if holdout.holdout:
-        study, held, groups = set_aside(study, holdout.holdout, inputs, filters, tuning, context)
-    study = ready_to_model(study, inputs, filters, context)
-    cohort = arrange(study, groups, context, tuning.validation, inputs.id_column)
-    networks = NetworkBuilder(cohort.training_study(), network, context)
-    if context.dry_run:
-        penalties_of(tuning, cohort.response)
-        n_folds = len(cohort.folds(tuning.n_folds, context.seed))
-        plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
-        return with_screening(with_paths(plan, tuning), screening, 1 + n_folds)
+    filters: Filters = Filters(),
+    network: Network = Network(),
+    tuning: Tuning = Tuning(),
+    run: Run = Run(),
+    *,
+    screening: Screening = Screening(),
+    holdout: Holdout = Holdout(),
+    observer: Observer | None = None,
+) -> FitResult:
+    """Apply QC, build the network, and select SNPs jointly under each penalty.
 
-    models = fit_cohort(cohort, tuning, screening, networks.logged, context)
-    landmarks, components = (
-        None if table is None or table.is_empty() else Panel.of(table)
-        for table in (reference_variants(study.variants), study.loadings)
-    )
-    saved = [each.saved(landmarks, components, sex_from_fam=inputs.sex) for each in models]
-    context.note(*withheld_levels(saved[0], study.covariates))
-    summaries, tested = {each.id.name: each.tuned.summary() for each in models}, None
-    if held:
-        with context.stage("holdout"):
-            tested = assess(saved, cohort, held, context)
-        for name, summary in summaries.items():
-            summary["holdout"] = tested.summary[name]
-    with context.stage("write"):
-        selected, loci = zip(
-            *(each.selected_and_loci(network.window_kb, context) for each in models), strict=True
+    Parameters
+    ----------
+    inputs, filters, network : Inputs, Filters, Network
+    tuning, screening, holdout : Tuning, Screening, Holdout
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    FitResult
+    """
+    settings = inputs, filters, network, tuning, screening, holdout
+
+    def work(context: Context) -> FitResult | Plan:
+        study, held, groups = load(inputs, context, need_trait=True), None, tuning.fold_groups
+        if holdout.holdout:
+            study, held, groups = set_aside(
+                study, holdout.holdout, inputs, filters, tuning, context
+            )
+        study = ready_to_model(study, inputs, filters, context)
+        cohort = arrange(study, groups, context, tuning.validation, inputs.id_column)
+        networks = NetworkBuilder(cohort.training_study(), network, context)
+        if context.dry_run:
+            penalties_of(tuning, cohort.response)
+            n_folds = len(cohort.folds(tuning.n_folds, context.seed))
+            plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
+            return with_screening(with_paths(plan, tuning), screening, 1 + n_folds)
+
+        models = fit_cohort(cohort, tuning, screening, networks.logged, context)
+        landmarks, components = (
+            None if table is None or table.is_empty() else Panel(table)
+            for table in (reference_variants(study.variants), study.loadings)
         )
-        result = FitResult(
-            selected=pl.concat(selected),
-            loci=pl.concat(loci),
-            edges=pl.concat(each.edges(networks.among) for each in models),
-            tuning=pl.concat(each.id.label(each.tuned.table()) for each in models),
-            shared=shared_table(selected, list(summaries)),
-            fitted=models[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
-            models=saved,
-            summary={each.id.penalty: summaries[each.id.name] for each in models},
-            holdout=tested,
-            _details=dict(_details(models, study, screening)),
-        )
-    context.record |= {"models": result.summary, "all_models": summaries}
-    context.note(*side_by_side(models, loci))
-    if tested:
-        context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
-    return result
+        saved = [each.saved(landmarks, components, sex_from_fam=inputs.sex) for each in models]
+        context.note(*withheld_levels(saved[0], study.covariates))
+        summaries, tested = {each.id.name: each.tuned.summary() for each in models}, None
+        if held:
+            with context.stage("holdout"):
+                tested = assess(saved, cohort, held, context)
+            for name, summary in summaries.items():
+                summary["holdout"] = tested.summary[name]
+        with context.stage("write"):
+            selected, loci = zip(
+                *(each.selected_and_loci(network.window_kb, context) for each in models),
+                strict=True,
+            )
+            result = FitResult(
+                selected=pl.concat(selected),
+                loci=pl.concat(loci),
+                edges=pl.concat(each.edges(networks.among) for each in models),
+                tuning=pl.concat(each.id.label(each.tuned.table()) for each in models),
+                shared=shared_table(selected, list(summaries)),
+                fitted=models[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
+                models=saved,
+                summary={each.id.penalty: summaries[each.id.name] for each in models},
+                holdout=tested,
+                _details=dict(_details(models, study, screening)),
+            )
+        context.record |= {"models": result.summary, "all_models": summaries}
+        context.note(*side_by_side(models, loci))
+        if tested:
+            context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
+        return result
+
+    return execute("fit", run, observer, settings, WRITES, work)
 
 
 def _details(

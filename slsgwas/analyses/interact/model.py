@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort.cohort import Cohort
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.fit.tuning import penalties_of, tune
 from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.arrays import Floats, Ints

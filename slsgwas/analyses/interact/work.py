@@ -8,7 +8,8 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import arrange
-from slsgwas.analyses.fit.settings import Tuning
+from slsgwas.analyses.fit import Tuning
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.interact import Interaction
 from slsgwas.analyses.interact.model import Interactions, check_size, fit_interactions
 from slsgwas.analyses.interact.odds import odds_schema, odds_table
@@ -18,10 +19,12 @@ from slsgwas.analyses.result import Result
 from slsgwas.analyses.saved import ModelChoice
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_paths
+lazy from slsgwas.analyses.fit.work import FitResult
 
 TABLES = ["interactions.tsv", "interactions-tuning.tsv", "odds.tsv"]
 MOST_SHOWN = 10
@@ -47,37 +50,62 @@ class InteractResult(Result):
         return dict(zip(TABLES, [self.interactions, self.tuning, self.odds], strict=True))
 
 
-def run_interact(
+def interact(
     inputs: Inputs,
-    filters: Filters,
-    tuning: Tuning,
-    choice: ModelChoice,
+    model: ModelChoice | FitResult,
     interaction: Interaction,
-    context: Context,
-) -> InteractResult | Plan:
-    chosen = choice.read()
-    loaded, covariate = model_study(inputs, filters, chosen, interaction, context)
-    cohort = arrange(loaded, tuning.fold_groups, context, tuning.validation, inputs.id_column)
-    study, modifier = cohort.study, Modifier.of(cohort.study.covariates[covariate])
-    found = Interactions.none("the model has no SNPs")
-    odds = pl.DataFrame(schema=odds_schema(cohort.response.binary))
-    check_size(study.samples.height, study.variants.height, modifier, context)
-    if context.dry_run:
-        plan = replace(reading(loaded, context, inputs.pcs), held=0, variants=study.variants.height)
-        return with_paths(plan, tuning)
-    if chosen.variants:
-        copies, flips = study.genotypes.dense().T.copy(), study.variants["FLIP"].to_numpy()
-        copies[flips] = 2 - copies[flips]
-        found = fit_interactions(cohort, copies, modifier, tuning, context)
-        if study.continuous:
-            context.note("odds.tsv is empty: continuous predictors have no genotypes.")
-        else:
-            with context.stage("odds"):
-                copies = copies[:, cohort.training]
-                odds = odds_table(cohort.training_study(), copies, covariate, context)
-    context.record["interactions"] = found.summary
-    _describe(found, covariate, modifier, context)
-    return InteractResult(found.table, found.tuning, odds, found.summary)
+    filters: Filters = Filters(),
+    tuning: Tuning = Tuning(penalty="enet"),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> InteractResult:
+    """Find which of a model's SNPs have an effect that changes with a covariate.
+
+    Parameters
+    ----------
+    inputs, interaction, filters : Inputs, Interaction, Filters
+    model : ModelChoice or FitResult
+    tuning : Tuning
+        The interaction terms get an elastic net, whatever its `penalty` is.
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    InteractResult
+    """
+    tuning, choice = replace(tuning, penalty="enet"), ModelChoice.of(model)
+    settings = inputs, filters, tuning, choice, interaction
+
+    def work(context: Context) -> InteractResult | Plan:
+        chosen = choice.read()
+        loaded, covariate = model_study(inputs, filters, chosen, interaction, context)
+        cohort = arrange(loaded, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        study, modifier = cohort.study, Modifier.of(cohort.study.covariates[covariate])
+        found = Interactions.none("the model has no SNPs")
+        odds = pl.DataFrame(schema=odds_schema(cohort.response.binary))
+        check_size(study.samples.height, study.variants.height, modifier, context)
+        if context.dry_run:
+            plan = replace(
+                reading(loaded, context, inputs.pcs), held=0, variants=study.variants.height
+            )
+            return with_paths(plan, tuning)
+        if chosen.variants:
+            copies, flips = study.genotypes.dense().T.copy(), study.variants["FLIP"].to_numpy()
+            copies[flips] = 2 - copies[flips]
+            found = fit_interactions(cohort, copies, modifier, tuning, context)
+            if study.continuous:
+                context.note("odds.tsv is empty: continuous predictors have no genotypes.")
+            else:
+                with context.stage("odds"):
+                    copies = copies[:, cohort.training]
+                    odds = odds_table(cohort.training_study(), copies, covariate, context)
+        context.record["interactions"] = found.summary
+        _describe(found, covariate, modifier, context)
+        return InteractResult(found.table, found.tuning, odds, found.summary)
+
+    return execute("interact", run, observer, settings, TABLES, work)
 
 
 def _describe(found: Interactions, covariate: str, modifier: Modifier, context: Context) -> None:

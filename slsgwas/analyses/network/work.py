@@ -10,16 +10,19 @@ import polars as pl
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
 from slsgwas.data.variants import Edges, genomic_order
+from slsgwas.errors import UsageError
 from slsgwas.genetics import ld
 from slsgwas.io.edges import edge_table
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content, tsv
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 
 EDGES_PER_SLICE = 100_000
@@ -52,17 +55,40 @@ class NetworkResult(Result):
             yield edge_table(self._variants, edges, ld.edge_weights(edges.values, self._power))
 
 
-def run_network(
-    inputs: Inputs, filters: Filters, settings: Network, context: Context
-) -> NetworkResult | Plan:
-    study = apply_filters(load(inputs, context), filters, context).study
-    study = study.select(variants=genomic_order(study.variants))
-    networks = NetworkBuilder(study, settings, context)
-    if context.dry_run:
-        return networks.plan(reading(study, context), study)
-    with context.stage("network"):
-        batches = ld.linked_pairs(
-            study.genotypes, networks.ends(study), networks.cutoff(study), context.pool
-        )
-    networks.describe(sum(len(edges.left) for edges in batches), study)
-    return NetworkResult(study.variants, batches, settings.power)
+def network(
+    inputs: Inputs,
+    filters: Filters = Filters(),
+    network: Network = Network(),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> NetworkResult:
+    """The signed LD network of the variants that pass QC.
+
+    Parameters
+    ----------
+    inputs, filters, network : Inputs, Filters, Network
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    NetworkResult
+    """
+    if network.network is not None:
+        raise UsageError("`network` makes an edge list; only a fit reads one with --network.")
+
+    def work(context: Context) -> NetworkResult | Plan:
+        study = apply_filters(load(inputs, context), filters, context).study
+        study = study.select(variants=genomic_order(study.variants))
+        networks = NetworkBuilder(study, network, context)
+        if context.dry_run:
+            return networks.plan(reading(study, context), study)
+        with context.stage("network"):
+            batches = ld.linked_pairs(
+                study.genotypes, networks.ends(study), networks.cutoff(study), context.pool
+            )
+        networks.describe(sum(len(edges.left) for edges in batches), study)
+        return NetworkResult(study.variants, batches, network.power)
+
+    return execute("network", run, observer, [inputs, filters, network], ["edges.tsv"], work)

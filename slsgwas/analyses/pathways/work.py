@@ -10,8 +10,9 @@ import polars as pl
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
 from slsgwas.analyses.cohort.prepare import load_to_model
+from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.models import fit_cohort
-from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.pathways import Pathways
@@ -20,12 +21,13 @@ from slsgwas.analyses.result import Result, aligned
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.study import Study
 from slsgwas.data.variants import Edges
-from slsgwas.errors import InputError
+from slsgwas.errors import InputError, UsageError
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
 from slsgwas.kernels.graph import Graph
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_paths
 
@@ -69,40 +71,69 @@ class Fitted(NamedTuple):
     loci: pl.DataFrame
 
 
-def run_pathways(
+def pathways(
     inputs: Inputs,
-    filters: Filters,
-    network: Network,
-    tuning: Tuning,
-    sizes: Pathways,
-    context: Context,
-) -> PathwaysResult | Plan:
-    study = load_to_model(inputs, filters, context)
-    cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
-    sets, members = _sets(cohort.study, sizes, context)
-    if context.dry_run:
-        plan = NetworkBuilder(cohort.study, network, context).plan(
-            reading(study, context, inputs.pcs), cohort.study
+    filters: Filters = Filters(),
+    network: Network = Network(),
+    tuning: Tuning = Tuning(),
+    run: Run = Run(),
+    *,
+    sizes: Pathways = Pathways(),
+    observer: Observer | None = None,
+) -> PathwaysResult:
+    """Fit every gene set on the same folds, and rank the sets by held-out gain.
+
+    Parameters
+    ----------
+    inputs, filters, network : Inputs, Filters, Network
+    tuning, sizes : Tuning, Pathways
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    PathwaysResult
+    """
+    if inputs.gene_set is None:
+        raise UsageError("pathways needs the sets: give --gene-set FILE, in GMT format.")
+    if not all(map(tuning.needs_folds, tuning.penalties)):
+        raise UsageError(
+            "pathways ranks sets by held-out gain, so it needs --folds of 2 or more (or "
+            "--validation) and several values in --lambda-grid."
         )
-        return replace(with_paths(plan, tuning, len(members)), fitted=plan.variants / len(members))
-    with context.stage("solve"):
-        shared = _shared(cohort, network, tuning, context)
-        fits = context.distribute(_fit_sets, shared, list(members.items()), "Fitting sets")
-    fitted = [each for per_penalty in fits for each in per_penalty]
-    held_out = cohort.groups if cohort.training.all() else cohort.groups[~cohort.training]
-    table = pl.DataFrame([each.evidence for each in fitted], {"SET": pl.String, **EVIDENCE})
-    table = ranked(table, len(np.unique(held_out)), tuning.rule == "guarded")
-    reported = table.filter(pl.col("N_SELECTED") > 0).select("SET", "PENALTY")
-    selected, loci = (
-        reported.join(pl.concat(tables), on=reported.columns, maintain_order="left_right")
-        for tables in ([each.selected for each in fitted], [each.loci for each in fitted])
-    )
-    table = table.join(sets, on="SET", how="full", coalesce=True, maintain_order="left_right")
-    first = ["RANK", "SET", "PENALTY", *sets.columns[1:]]
-    table = table.select(*first, pl.exclude(first))
-    context.counts["sets_significant"] = table.filter(SIGNIFICANT=1)["SET"].n_unique()
-    context.note(*_closing(table, tuning, context.counts))
-    return PathwaysResult(table, selected, loci)
+    settings = inputs, filters, network, tuning, sizes
+
+    def work(context: Context) -> PathwaysResult | Plan:
+        study = load_to_model(inputs, filters, context)
+        cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        sets, members = _sets(cohort.study, sizes, context)
+        if context.dry_run:
+            plan = NetworkBuilder(cohort.study, network, context).plan(
+                reading(study, context, inputs.pcs), cohort.study
+            )
+            return replace(
+                with_paths(plan, tuning, len(members)), fitted=plan.variants / len(members)
+            )
+        with context.stage("solve"):
+            shared = _shared(cohort, network, tuning, context)
+            fits = context.distribute(_fit_sets, shared, list(members.items()), "Fitting sets")
+        fitted = [each for per_penalty in fits for each in per_penalty]
+        held_out = cohort.groups if cohort.training.all() else cohort.groups[~cohort.training]
+        table = pl.DataFrame([each.evidence for each in fitted], {"SET": pl.String, **EVIDENCE})
+        table = ranked(table, len(np.unique(held_out)), tuning.rule == "guarded")
+        reported = table.filter(pl.col("N_SELECTED") > 0).select("SET", "PENALTY")
+        selected, loci = (
+            reported.join(pl.concat(tables), on=reported.columns, maintain_order="left_right")
+            for tables in ([each.selected for each in fitted], [each.loci for each in fitted])
+        )
+        table = table.join(sets, on="SET", how="full", coalesce=True, maintain_order="left_right")
+        first = ["RANK", "SET", "PENALTY", *sets.columns[1:]]
+        table = table.select(*first, pl.exclude(first))
+        context.counts["sets_significant"] = table.filter(SIGNIFICANT=1)["SET"].n_unique()
+        context.note(*_closing(table, tuning, context.counts))
+        return PathwaysResult(table, selected, loci)
+
+    return execute("pathways", run, observer, settings, TABLES, work)
 
 
 def _sets(study: Study, sizes: Pathways, context: Context) -> tuple[pl.DataFrame, dict[str, Ints]]:

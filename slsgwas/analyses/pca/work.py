@@ -2,16 +2,19 @@
 
 import polars as pl
 
-from slsgwas.analyses.cohort import Filters, Pruning
+from slsgwas.analyses.cohort import DEFAULT_PCS, Filters, Pruning
 from slsgwas.analyses.cohort.components import principal_components, prune
 from slsgwas.analyses.cohort.filtering import autosomes
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
+from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content, tsv
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 
 
@@ -36,19 +39,43 @@ class PcaResult(Result):
         }
 
 
-def run_pca(
-    inputs: Inputs, filters: Filters, pruning: Pruning, count: int, context: Context
-) -> PcaResult | Plan:
-    study = apply_filters(load(inputs, context), filters, context).study
-    if context.dry_run:
-        return reading(study, context, components=True)
-    with context.stage("prune"):
-        pruned = prune(autosomes(study), pruning, context)
-    with context.stage("pca"):
-        values, scores, loadings = principal_components(pruned, count, context)
-    if len(values) < count:
-        context.note(f"These genotypes hold only {len(values)} components.")
-    context.note(f"Eigenvalues: {', '.join(f'{value:.4g}' for value in values)}.")
-    return PcaResult(
-        study.samples.select("FID", "IID", *scores), pl.Series("EIGENVALUE", values), loadings
-    )
+def pca(
+    inputs: Inputs,
+    filters: Filters = Filters(),
+    pruning: Pruning = Pruning(),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> PcaResult:
+    """`inputs.pcs` principal components, or ten, of the listed autosomal SNPs that pass QC.
+
+    Parameters
+    ----------
+    inputs, filters, pruning : Inputs, Filters, Pruning
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    PcaResult
+    """
+    if inputs.pcs == 0:
+        raise UsageError("`pca` needs --pcs of at least 1.")
+    count, writes = inputs.pcs or DEFAULT_PCS, ["eigenvec", "eigenval", "loadings.tsv"]
+
+    def work(context: Context) -> PcaResult | Plan:
+        study = apply_filters(load(inputs, context), filters, context).study
+        if context.dry_run:
+            return reading(study, context, components=True)
+        with context.stage("prune"):
+            pruned = prune(autosomes(study), pruning, context)
+        with context.stage("pca"):
+            values, scores, loadings = principal_components(pruned, count, context)
+        if len(values) < count:
+            context.note(f"These genotypes hold only {len(values)} components.")
+        context.note(f"Eigenvalues: {', '.join(f'{value:.4g}' for value in values)}.")
+        return PcaResult(
+            study.samples.select("FID", "IID", *scores), pl.Series("EIGENVALUE", values), loadings
+        )
+
+    return execute("pca", run, observer, [inputs, filters, pruning, {"pcs": count}], writes, work)

@@ -61,7 +61,7 @@ def match_model(
 
 def is_component(covariate: SavedCovariate, model: SavedModel) -> bool:
     """Whether the covariate is computed from genotypes, by the model's own projection."""
-    names = set(model.components.values) - {"MEAN"} if model.components else set()
+    names = set(model.components.names) - {"MEAN"} if model.components else set()
     return covariate.name in names and covariate.beta is not None
 
 

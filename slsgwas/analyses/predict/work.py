@@ -8,6 +8,7 @@ from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.filtering import quality_control
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.predict import Scoring
 from slsgwas.analyses.predict.scoring import Predictor, Weights, is_component
 from slsgwas.analyses.result import Result
@@ -19,9 +20,11 @@ from slsgwas.io.model_file import SavedModel
 from slsgwas.io.numbers import parse_measurements
 from slsgwas.io.output import Content
 from slsgwas.io.tables import read_sample_table
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
+lazy from slsgwas.analyses.fit.work import FitResult
 
 STRANDS = {
     "same": "are taken as labelled",
@@ -48,26 +51,59 @@ class PredictResult(Result):
         return {"scores.tsv": self.scores, "matches.tsv": self.matches}
 
 
-def run_predict(
-    inputs: Inputs, choice: ModelChoice, scoring: Scoring, filters: Filters, context: Context
-) -> PredictResult | Plan:
-    with context.stage("model"):
-        model = choice.read()
-    model.check_input(is_matrix=inputs.matrix is not None)
-    if scoring.prevalence and not model.binary:
-        raise InputError(f"{choice.model}: {model.trait} is quantitative. Drop --prevalence.")
-    context.note(f"Model {model.id.name} of {model.trait}, from {model.n_samples:,} samples.")
-    # Nobody leaves for want of a trait or a covariate.
-    bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
-    bare = replace(bare, covar=None, covar_name=None, sex=False, pcs=None)
-    study = load(bare, context, ignore_trait=True)
-    if context.dry_run:
-        return replace(reading(study, context), held=0)  # only the model's variants are read
-    if filters.mind < 1:
-        study = quality_control(study, filters.of_samples, context).study
-    context.record["model"] = model.id.name
-    with context.stage("score"):
-        return PredictResult(*score_cohort(model, study, inputs, scoring, context), model)
+def predict(
+    inputs: Inputs,
+    choice: ModelChoice | FitResult,
+    scoring: Scoring = Scoring(),
+    run: Run = Run(),
+    *,
+    filters: Filters = Filters(),
+    observer: Observer | None = None,
+) -> PredictResult:
+    """Score a cohort with a fitted model. No trait is read.
+
+    Parameters
+    ----------
+    inputs, scoring : Inputs, Scoring
+    choice : ModelChoice or FitResult
+    filters : Filters
+        Only `mind` acts.
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    PredictResult
+    """
+    chosen = ModelChoice.of(choice)
+
+    def work(context: Context) -> PredictResult | Plan:
+        with context.stage("model"):
+            model = chosen.read()
+        model.check_input(is_matrix=inputs.matrix is not None)
+        if scoring.prevalence and not model.binary:
+            raise InputError(f"{chosen.model}: {model.trait} is quantitative. Drop --prevalence.")
+        context.note(f"Model {model.id.name} of {model.trait}, from {model.n_samples:,} samples.")
+        # Nobody leaves for want of a trait or a covariate.
+        bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
+        bare = replace(bare, covar=None, covar_name=None, sex=False, pcs=None)
+        study = load(bare, context, ignore_trait=True)
+        if context.dry_run:
+            return replace(reading(study, context), held=0)  # only the model's variants are read
+        if filters.mind < 1:
+            study = quality_control(study, filters.of_samples, context).study
+        context.record["model"] = model.id.name
+        with context.stage("score"):
+            return PredictResult(*score_cohort(model, study, inputs, scoring, context), model)
+
+    return execute(
+        "predict",
+        run,
+        observer,
+        [inputs, chosen, scoring, {"mind": filters.mind}],
+        ["scores.tsv", "matches.tsv"],
+        work,
+    )
 
 
 def score_cohort(

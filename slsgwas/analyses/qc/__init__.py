@@ -1,15 +1,7 @@
 """The `qc` command."""
 
-from functools import partial
-
-from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.job import Job
 from slsgwas.errors import UsageError
-from slsgwas.io.inputs import Inputs
 from slsgwas.options import Settings, option
-from slsgwas.runtime.context import Observer
-from slsgwas.runtime.run import Run
-lazy from slsgwas.analyses.qc.work import QcResult, run_qc
 
 
 class SampleChecks(Settings):
@@ -32,31 +24,3 @@ class SampleChecks(Settings):
             raise UsageError("--female-max-f must not be above --male-min-f.")
         self.require(self.check_sex, "--check-sex", "female_max_f", "male_min_f")
         self.require(self.pca_outliers, "--pca-outliers", "outlier_sd", "outlier_rounds")
-
-
-def qc_job(
-    inputs: Inputs,
-    filters: Filters = Filters(),
-    run: Run = Run(),
-    *,
-    checks: SampleChecks = SampleChecks(),
-    make_bed: bool = False,
-    observer: Observer | None = None,
-) -> Job[QcResult]:
-    """Filter samples and variants, and give the reason for every removal.
-
-    Parameters
-    ----------
-    inputs, filters, checks : Inputs, Filters, SampleChecks
-    make_bed : bool
-        Also write what passes as a fileset.
-    run : Run
-    observer : Observer, optional
-
-    Returns
-    -------
-    QcResult
-    """
-    writes = ["variants.tsv", "samples.tsv", "snplist", *["bed", "bim", "fam"] * make_bed]
-    work = partial(run_qc, inputs, filters, checks, make_bed)
-    return Job("qc", run, observer, [inputs, filters, checks, {"make_bed": make_bed}], writes, work)

@@ -7,6 +7,7 @@ from slsgwas.analyses.cohort.filtering import QualityControl
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.qc import SampleChecks
 from slsgwas.analyses.qc.samples import check_sex, find_outliers
 from slsgwas.analyses.result import Result
@@ -14,8 +15,9 @@ from slsgwas.data.genotypes import Genotypes
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content, tsv
 from slsgwas.io.plink import fileset_contents
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 
 
@@ -41,19 +43,46 @@ class QcResult(Result):
         }
 
 
-def run_qc(
-    inputs: Inputs, filters: Filters, checks: SampleChecks, make_bed: bool, context: Context
-) -> QcResult | Plan:
-    checked = apply_filters(load(inputs, context), filters, context)
-    if context.dry_run:
-        return reading(checked.study, context, checks.pca_outliers)
-    checked, reports = _check_samples(checked, checks, inputs.pcs or DEFAULT_PCS, context)
-    with context.stage("qc"):
-        samples = checked.samples(context).with_row_index("ROW")
-        for report in reports:
-            samples = samples.join(report, on="ROW", how="left", maintain_order="left")
-        fileset = _passing(checked.study, inputs.trait_asked_for) if make_bed else None
-        return QcResult(checked.variants(context), samples.drop("ROW"), fileset)
+def qc(
+    inputs: Inputs,
+    filters: Filters = Filters(),
+    run: Run = Run(),
+    *,
+    checks: SampleChecks = SampleChecks(),
+    make_bed: bool = False,
+    observer: Observer | None = None,
+) -> QcResult:
+    """Filter samples and variants, and give the reason for every removal.
+
+    Parameters
+    ----------
+    inputs, filters, checks : Inputs, Filters, SampleChecks
+    make_bed : bool
+        Also write what passes as a fileset.
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    QcResult
+    """
+    writes = ["variants.tsv", "samples.tsv", "snplist", *["bed", "bim", "fam"] * make_bed]
+
+    def work(context: Context) -> QcResult | Plan:
+        checked = apply_filters(load(inputs, context), filters, context)
+        if context.dry_run:
+            return reading(checked.study, context, checks.pca_outliers)
+        checked, reports = _check_samples(checked, checks, inputs.pcs or DEFAULT_PCS, context)
+        with context.stage("qc"):
+            samples = checked.samples(context).with_row_index("ROW")
+            for report in reports:
+                samples = samples.join(report, on="ROW", how="left", maintain_order="left")
+            fileset = _passing(checked.study, inputs.trait_asked_for) if make_bed else None
+            return QcResult(checked.variants(context), samples.drop("ROW"), fileset)
+
+    return execute(
+        "qc", run, observer, [inputs, filters, checks, {"make_bed": make_bed}], writes, work
+    )
 
 
 def _check_samples(

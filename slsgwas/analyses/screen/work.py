@@ -8,12 +8,14 @@ import polars as pl
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
 from slsgwas.analyses.cohort.prepare import load_to_model
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.genetics.score_test import FAMILY_ERROR
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 
 HIGH_INFLATION, FEWEST_FOR_INFLATION = 1.2, 5000  # the median of fewer tests is too unsteady
@@ -37,15 +39,37 @@ class ScreenResult(Result):
         return {"assoc.tsv": self.assoc}
 
 
-def run_screen(inputs: Inputs, filters: Filters, context: Context) -> ScreenResult | Plan:
-    study = load_to_model(inputs, filters, context)
-    cohort = arrange(study, None, context)
-    if context.dry_run:
-        return replace(reading(study, context, inputs.pcs), screens=1)
-    with context.stage("screen"):
-        result = _test(cohort, context)
-    context.record["genomic_inflation"] = result.inflation
-    return result
+def screen(
+    inputs: Inputs,
+    filters: Filters = Filters(),
+    run: Run = Run(),
+    *,
+    observer: Observer | None = None,
+) -> ScreenResult:
+    """Test each variant on its own, with the covariates.
+
+    Parameters
+    ----------
+    inputs, filters : Inputs, Filters
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    ScreenResult
+    """
+
+    def work(context: Context) -> ScreenResult | Plan:
+        study = load_to_model(inputs, filters, context)
+        cohort = arrange(study, None, context)
+        if context.dry_run:
+            return replace(reading(study, context, inputs.pcs), screens=1)
+        with context.stage("screen"):
+            result = _test(cohort, context)
+        context.record["genomic_inflation"] = result.inflation
+        return result
+
+    return execute("screen", run, observer, [inputs, filters], ["assoc.tsv"], work)
 
 
 def _test(cohort: Cohort, context: Context) -> ScreenResult:

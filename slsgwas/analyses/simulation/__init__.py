@@ -1,138 +1,99 @@
-"""The `simulate` and `study` commands."""
+"""The `simulate` and `study` commands, and their settings."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import Any
+from itertools import product
+from typing import Literal
 
-from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.fit.settings import Tuning
-from slsgwas.analyses.job import Job
+from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.network import Network
-from slsgwas.analyses.simulation.settings import (
-    PAPER_NETWORK,
-    PAPER_TUNING,
-    SIMULATED,
-    Design,
-    Draw,
-    Planting,
-    Repeats,
-)
 from slsgwas.errors import UsageError
-from slsgwas.io.inputs import Inputs
-from slsgwas.runtime.context import Observer
-from slsgwas.runtime.run import Run
-lazy from slsgwas.analyses.simulation.simulate import SimulateResult, run_simulate
-lazy from slsgwas.analyses.simulation.study import (
-    TABLES,
-    Protocol,
-    StudyResult,
-    run_designs,
-    run_planted,
-)
+from slsgwas.options import Settings, option
+
+DESIGNS: tuple[Literal["ar", "block"], ...] = ("ar", "block")
+MOST_REPLICATES = 100_000
+MOST_SNPS = 2_000_000  # 1 kb apart, they fit PLINK's positions
+
+SIMULATED = "simulated"  # as Tuning.validation: a second sample of the design's size
+PAPER_TUNING = Tuning(penalty="all", measure="misclass", rule="min", validation=SIMULATED)
+PAPER_NETWORK = Network(all_pairs=True, min_r=0)
 
 
-def simulate_job(
-    model: Design | Planting = Design(),
-    draw: Draw = Draw(),
-    run: Run = Run(),
-    *,
-    inputs: Inputs | None = None,
-    filters: Filters = Filters(),
-    window_kb: float = Network.window_kb,
-    observer: Observer | None = None,
-) -> Job[SimulateResult]:
-    """Draw one of Ren et al.'s designs, or plant a trait on real genotypes.
+class Design(Settings):
+    """One of Ren et al.'s scenarios: independent clusters, a tenth of them wholly causal."""
 
-    Parameters
-    ----------
-    model : Design or Planting
-    draw : Draw
-    inputs, filters : Inputs, Filters
-        The genotypes of a `Planting`.
-    window_kb : float
-        The reach of `one_per_locus`.
-    run : Run
-    observer : Observer, optional
+    design: Literal["ar", "block"] = option(
+        "ar", "", "Correlation in a cluster: rho^|i-j|, or rho."
+    )
+    rho: float = option(0.9, "R", "Strength of that correlation.", -1, 1)
+    samples: int = option(500, "N", "Number of samples to fit.", 20, 10_000_000)
+    snps: int = option(750, "P", "Number of predictors.", 1, MOST_SNPS)
+    cluster_size: int = option(5, "K", "Predictors per cluster. A tenth of clusters is causal.", 1)
+    predictors: Literal["snp", "expression"] = option("snp", "", "Genotypes, or continuous values.")
 
-    Returns
-    -------
-    SimulateResult
-    """
-    _check_source(model, inputs)
-    network = Network(window_kb=window_kb)
-    writes = ["truth.tsv", "pheno.tsv"]
-    if isinstance(model, Design):
-        writes += ["validation.txt", *["bed", "bim", "fam"] * (model.predictors == "snp")]
-        writes += ["matrix.tsv"] * (draw.make_matrix or model.predictors == "expression")
-    elif draw.validation_samples or draw.make_matrix:
-        raise UsageError("--validation-samples and --make-matrix are for designs, not for --bfile.")
-    source: list[Any] = [inputs, filters, {"window_kb": window_kb}] if inputs else []
-    work = partial(run_simulate, model, draw, inputs, filters, network.window_kb)
-    return Job("simulate", run, observer, [*source, model, draw], writes, work)
-
-
-def study_job(
-    model: Design | Sequence[Design] | Planting = Design(),
-    repeats: Repeats = Repeats(),
-    network: Network | None = None,
-    tuning: Tuning | None = None,
-    run: Run = Run(),
-    *,
-    inputs: Inputs | None = None,
-    filters: Filters = Filters(),
-    observer: Observer | None = None,
-) -> Job[StudyResult]:
-    """Simulate and fit many times, and count each penalty's true and false positives.
-
-    Parameters
-    ----------
-    model : Design, sequence of Design, or Planting
-    repeats : Repeats
-    network, tuning : Network, Tuning, optional
-        Designs follow the paper by default, and planted traits follow `fit`.
-    inputs, filters : Inputs, Filters
-        The genotypes of a `Planting`.
-    run : Run
-    observer : Observer, optional
-
-    Returns
-    -------
-    StudyResult
-    """
-    _check_source(model, inputs)
-    tuning = tuning or (Tuning(penalty="all") if inputs else PAPER_TUNING)
-    network = network or (PAPER_NETWORK if tuning.validation == SIMULATED else Network())
-    if tuning.fold_groups.lower() not in ("auto", "fid", "none"):
-        raise UsageError("study reads no sample table, so --fold-groups takes auto, fid or none.")
-    protocol, numbers = Protocol(network, tuning), range(1, repeats.replicates + 1)
-    if isinstance(model, Planting):
-        assert inputs is not None
-        source: list[Any] = [inputs, filters, model]
-        work = partial(run_planted, model, inputs, filters, protocol, numbers)
-    else:
-        if not (designs := [model] if isinstance(model, Design) else model):
-            raise UsageError("Give at least one design.")
-        if network.network or tuning.validation not in (None, SIMULATED):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.design == "block" and self.rho < 0:
+            raise UsageError(f"--rho must be a number from 0 to 1 in blocks, not {self.rho}.")
+        if self.snps % self.cluster_size:
             raise UsageError(
-                "--network and --validation need --bfile, since each replicate of a design has new "
-                "samples."
+                f"--snps {self.snps} is not a multiple of --cluster-size {self.cluster_size}."
             )
-        source = [{"designs": list(map(vars, designs))}]
-        work = partial(run_designs, designs, protocol, numbers)
-    # A design's `validation` names no file.
-    return Job(
-        "study",
-        run,
-        observer,
-        [*source, repeats, network, tuning if inputs else vars(tuning)],
-        TABLES,
-        work,
+
+
+class Planting(Settings):
+    """A trait to plant on real genotypes."""
+
+    causal: int = option(10, "K", "Number of causal SNPs.", 1)
+    heritability: float = option(
+        0.5, "H2", "Their share of the trait's or liability's variance.", 0, 1
+    )
+    trait: Literal["binary", "quantitative"] = option("binary", "", "The kind of trait.")
+    case_share: float | None = option(
+        None, "SHARE", "Share of samples that are cases.  [default: 0.5]", 0, 1
+    )
+    effects: Literal["equal", "normal"] = option("equal", "", "Sizes of the standardised effects.")
+    one_per_locus: bool = option(
+        False, "", "Keep causal SNPs out of LD with each other (r² up to 0.2)."
     )
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.case_share is not None and self.trait == "quantitative":
+            raise UsageError("--case-share is for binary traits; drop it or --trait quantitative.")
 
-def _check_source(model: object, inputs: Inputs | None) -> None:
-    """A planted trait needs genotypes and nothing else; a design needs no input."""
-    if isinstance(model, Planting) != (inputs is not None):
-        raise UsageError("Give both a Planting and the inputs to plant it on, or neither.")
-    if inputs and (inputs.trait_asked_for or inputs.covar or inputs.sex or inputs.pcs):
-        raise UsageError("A planted trait takes no phenotypes or covariates.")
+
+class Draw(Settings):
+    """Which data set `simulate` writes, and in what form."""
+
+    replicate: int = option(
+        1, "K", "Draw the data of this replicate of `study`.", 1, MOST_REPLICATES
+    )
+    validation_samples: int = option(
+        0, "N", "Add samples to tune on, and list them.", 0, 10_000_000
+    )
+    make_matrix: bool = option(False, "", "Also write a design's SNPs as PREFIX.matrix.tsv.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.validation_samples < 20:
+            raise UsageError("--validation-samples must be 0, or at least 20.")
+
+
+class Repeats(Settings):
+    """How often `study` repeats each scenario."""
+
+    replicates: int = option(100, "N", "Data sets per scenario.", 1, MOST_REPLICATES)
+
+
+def _panel(n: int, p: int, size: int, predictors: Literal["snp", "expression"]) -> list[Design]:
+    return [
+        Design(design=design, rho=rho, samples=n, snps=p, cluster_size=size, predictors=predictors)
+        for design, rho in product(DESIGNS, (0.1, 0.5, 0.9))
+    ]
+
+
+_TABLES = {
+    "table1": _panel(500, 750, 5, "snp") + _panel(1000, 1500, 10, "snp"),
+    "table2": _panel(500, 750, 5, "expression") + _panel(1000, 1500, 10, "expression"),
+    "table3": _panel(500, 1500, 10, "snp") + _panel(500, 1500, 10, "expression"),
+}
+PRESETS = {"paper": [design for table in _TABLES.values() for design in table], **_TABLES}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from slsgwas.analyses.simulation.settings import Design, Planting
+from slsgwas.analyses.simulation import Design, Planting
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.dense import DenseMatrix
 from slsgwas.data.genotypes import Genotypes, pack

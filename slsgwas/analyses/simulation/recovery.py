@@ -140,8 +140,7 @@ def tabulate(
     )
     nulls = pl.lit(None, pl.Float64) if in_loci else pl.col("P") - pl.col("N_CAUSAL_MEAN")
     roc = roc.with_columns(
-        TPR=pl.col("TP_MEAN") / pl.col("N_CAUSAL_MEAN"),
-        FPR=pl.col("FP_MEAN") / nulls,
+        TPR=pl.col("TP_MEAN") / pl.col("N_CAUSAL_MEAN"), FPR=pl.col("FP_MEAN") / nulls
     )
     return Tables(study, roc.drop("N_CAUSAL_MEAN").fill_nan(None), table)
 

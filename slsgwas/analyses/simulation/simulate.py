@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,15 +11,19 @@ from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.frame import execute
+from slsgwas.analyses.network import Network
 from slsgwas.analyses.result import Result
+from slsgwas.analyses.simulation import Design, Draw, Planting
 from slsgwas.analyses.simulation.draw import TRAIT, design_plan, draw_design, plant
-from slsgwas.analyses.simulation.settings import Design, Draw, Planting
 from slsgwas.data.study import Study
+from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content, tsv
 from slsgwas.io.plink import fileset_contents
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 
 VALUES_PER_WRITE = 2**24
@@ -50,41 +55,81 @@ class SimulateResult(Result):
         return files
 
 
-def run_simulate(
-    model: Design | Planting,
-    draw: Draw,
-    inputs: Inputs | None,
-    filters: Filters,
-    window_kb: float,
-    context: Context,
-) -> SimulateResult | Plan:
+def simulate(
+    model: Design | Planting = Design(),
+    draw: Draw = Draw(),
+    run: Run = Run(),
+    *,
+    inputs: Inputs | None = None,
+    filters: Filters = Filters(),
+    window_kb: float = Network.window_kb,
+    observer: Observer | None = None,
+) -> SimulateResult:
+    """Draw one of Ren et al.'s designs, or plant a trait on real genotypes.
+
+    Parameters
+    ----------
+    model : Design or Planting
+    draw : Draw
+    inputs, filters : Inputs, Filters
+        The genotypes of a `Planting`.
+    window_kb : float
+        The reach of `one_per_locus`.
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    SimulateResult
+    """
+    check_source(model, inputs)
+    window_kb = Network(window_kb=window_kb).window_kb
+    writes = ["truth.tsv", "pheno.tsv"]
     if isinstance(model, Design):
-        if context.dry_run:
-            return design_plan(model, draw.validation_samples)
-        simulated = draw_design(model, draw.validation_samples, draw.replicate, context)
-    else:
-        assert inputs is not None
-        genotyped = load_without_trait(inputs, filters, context)
-        if context.dry_run:
-            return reading(genotyped, context)
-        simulated = plant(genotyped, model, window_kb, draw.replicate, context)
-    study, trait = simulated.study, simulated.study.trait
-    assert trait is not None
-    values, binary = pl.Series(TRAIT, trait.values), trait.kind == "binary"
-    pheno = study.samples.with_columns(values.cast(pl.Int8) + 1 if binary else values)
-    pheno = pheno.sort("ROW").select("FID", "IID", TRAIT)
-    result = SimulateResult(
-        simulated.truth(),
-        pheno,
-        pheno.tail(draw.validation_samples).drop(TRAIT),
-        None if inputs else study,
-    )
-    cases = f" ({trait.values.sum():,.0f} cases)" if binary else ""
-    context.note(
-        f"Simulated a {trait.kind} trait for {pheno.height:,} samples{cases}, with "
-        f"{result.truth.height:,} of {study.variants.height:,} predictors causal."
-    )
-    return result
+        writes += ["validation.txt", *["bed", "bim", "fam"] * (model.predictors == "snp")]
+        writes += ["matrix.tsv"] * (draw.make_matrix or model.predictors == "expression")
+    elif draw.validation_samples or draw.make_matrix:
+        raise UsageError("--validation-samples and --make-matrix are for designs, not for --bfile.")
+    source: list[Any] = [inputs, filters, {"window_kb": window_kb}] if inputs else []
+
+    def work(context: Context) -> SimulateResult | Plan:
+        if isinstance(model, Design):
+            if context.dry_run:
+                return design_plan(model, draw.validation_samples)
+            simulated = draw_design(model, draw.validation_samples, draw.replicate, context)
+        else:
+            assert inputs is not None
+            genotyped = load_without_trait(inputs, filters, context)
+            if context.dry_run:
+                return reading(genotyped, context)
+            simulated = plant(genotyped, model, window_kb, draw.replicate, context)
+        study, trait = simulated.study, simulated.study.trait
+        assert trait is not None
+        values, binary = pl.Series(TRAIT, trait.values), trait.kind == "binary"
+        pheno = study.samples.with_columns(values.cast(pl.Int8) + 1 if binary else values)
+        pheno = pheno.sort("ROW").select("FID", "IID", TRAIT)
+        result = SimulateResult(
+            simulated.truth(),
+            pheno,
+            pheno.tail(draw.validation_samples).drop(TRAIT),
+            None if inputs else study,
+        )
+        cases = f" ({trait.values.sum():,.0f} cases)" if binary else ""
+        context.note(
+            f"Simulated a {trait.kind} trait for {pheno.height:,} samples{cases}, with "
+            f"{result.truth.height:,} of {study.variants.height:,} predictors causal."
+        )
+        return result
+
+    return execute("simulate", run, observer, [*source, model, draw], writes, work)
+
+
+def check_source(model: object, inputs: Inputs | None) -> None:
+    """A planted trait needs genotypes and nothing else; a design needs no input."""
+    if isinstance(model, Planting) != (inputs is not None):
+        raise UsageError("Give both a Planting and the inputs to plant it on, or neither.")
+    if inputs and (inputs.trait_asked_for or inputs.covar or inputs.sex or inputs.pcs):
+        raise UsageError("A planted trait takes no phenotypes or covariates.")
 
 
 def load_without_trait(inputs: Inputs, filters: Filters, context: Context) -> LoadedStudy:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -11,21 +12,31 @@ from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
 from slsgwas.analyses.cohort.load import check_trait
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.models import fit_cohort
-from slsgwas.analyses.fit.settings import Screening, Tuning
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
+from slsgwas.analyses.simulation import (
+    PAPER_NETWORK,
+    PAPER_TUNING,
+    SIMULATED,
+    Design,
+    Planting,
+    Repeats,
+)
 from slsgwas.analyses.simulation.draw import design_plan, draw_design, plant
 from slsgwas.analyses.simulation.recovery import Recovery, Tables, recover, tabulate
-from slsgwas.analyses.simulation.settings import Design, Planting
-from slsgwas.analyses.simulation.simulate import load_without_trait
+from slsgwas.analyses.simulation.simulate import check_source, load_without_trait
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.study import Study, canonical_order
+from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_paths
 
@@ -74,7 +85,7 @@ class RealGenotypes:
     planting: Planting
 
 
-def run_designs(
+def _study_designs(
     designs: Sequence[Design], protocol: Protocol, numbers: range, context: Context
 ) -> StudyResult | Plan:
     tuning = protocol.tuning
@@ -118,7 +129,7 @@ def _fit_designs(
     return results
 
 
-def run_planted(
+def _study_planted(
     planting: Planting,
     inputs: Inputs,
     filters: Filters,
@@ -177,3 +188,61 @@ def _noted(tables: Tables, label: str, context: Context) -> Tables:
 
 def _mean_and_sd(mean: float, sd: float | None) -> str:
     return f"{mean:6.2f} ({'NA' if sd is None else f'{sd:.2f}'})"
+
+
+def study(
+    model: Design | Sequence[Design] | Planting = Design(),
+    repeats: Repeats = Repeats(),
+    network: Network | None = None,
+    tuning: Tuning | None = None,
+    run: Run = Run(),
+    *,
+    inputs: Inputs | None = None,
+    filters: Filters = Filters(),
+    observer: Observer | None = None,
+) -> StudyResult:
+    """Simulate and fit many times, and count each penalty's true and false positives.
+
+    Parameters
+    ----------
+    model : Design, sequence of Design, or Planting
+    repeats : Repeats
+    network, tuning : Network, Tuning, optional
+        Designs follow the paper by default, and planted traits follow `fit`.
+    inputs, filters : Inputs, Filters
+        The genotypes of a `Planting`.
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    StudyResult
+    """
+    check_source(model, inputs)
+    tuning = tuning or (Tuning(penalty="all") if inputs else PAPER_TUNING)
+    network = network or (PAPER_NETWORK if tuning.validation == SIMULATED else Network())
+    if tuning.fold_groups.lower() not in ("auto", "fid", "none"):
+        raise UsageError("study reads no sample table, so --fold-groups takes auto, fid or none.")
+    protocol, numbers = Protocol(network, tuning), range(1, repeats.replicates + 1)
+    if isinstance(model, Planting):
+        assert inputs is not None
+        source: list[Any] = [inputs, filters, model]
+        work = partial(_study_planted, model, inputs, filters, protocol, numbers)
+    else:
+        if not (designs := [model] if isinstance(model, Design) else model):
+            raise UsageError("Give at least one design.")
+        if network.network or tuning.validation not in (None, SIMULATED):
+            raise UsageError(
+                "--network and --validation need --bfile, since each replicate of a design has new "
+                "samples."
+            )
+        source = [{"designs": list(map(vars, designs))}]
+        work = partial(_study_designs, designs, protocol, numbers)
+    return execute(
+        "study",
+        run,
+        observer,
+        [*source, repeats, network, tuning if inputs else vars(tuning)],
+        TABLES,
+        work,
+    )

@@ -1,18 +1,9 @@
 """The `stability` command."""
 
-from functools import partial
-
-from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.fit.settings import Screening, Tuning
-from slsgwas.analyses.job import Job
-from slsgwas.analyses.network import Network
+from slsgwas.analyses.fit import Tuning
 from slsgwas.data.models import PenaltyName
 from slsgwas.errors import UsageError
-from slsgwas.io.inputs import Inputs
 from slsgwas.options import Settings, option
-from slsgwas.runtime.context import Observer
-from slsgwas.runtime.run import Run
-lazy from slsgwas.analyses.stability.work import TABLES, StabilityResult, run_stability
 
 
 class Stability(Settings):
@@ -48,32 +39,3 @@ class Stability(Settings):
             gamma=self.gamma,
             folds=0,
         )
-
-
-def stability_job(
-    inputs: Inputs,
-    filters: Filters = Filters(),
-    network: Network = Network(),
-    settings: Stability = Stability(),
-    run: Run = Run(),
-    *,
-    screening: Screening = Screening(),
-    observer: Observer | None = None,
-) -> Job[StabilityResult]:
-    """Find the loci that enter early in most halves of the samples, with a bound on false ones.
-
-    Parameters
-    ----------
-    inputs, filters, network : Inputs, Filters, Network
-    settings, screening : Stability, Screening
-    run : Run
-    observer : Observer, optional
-
-    Returns
-    -------
-    StabilityResult
-    """
-    if len(screening.sizes) > 1:
-        raise UsageError("stability takes one size for --screen-top. Run it once per size.")
-    given = inputs, filters, network, settings, screening
-    return Job("stability", run, observer, given, TABLES, partial(run_stability, *given))

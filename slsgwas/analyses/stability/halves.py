@@ -98,13 +98,7 @@ class SubsamplePath:
     """
 
     def __init__(
-        self,
-        offer: Candidates,
-        null: NullModel,
-        penalty: Penalty,
-        locus: Ints,
-        q: int,
-        pool: Pool,
+        self, offer: Candidates, null: NullModel, penalty: Penalty, locus: Ints, q: int, pool: Pool
     ) -> None:
         self._rows, self._locus = offer.rows, locus
         screened = len(offer.rows) < len(locus)

@@ -10,9 +10,10 @@ import polars as pl
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
 from slsgwas.analyses.cohort.prepare import load_to_model
+from slsgwas.analyses.fit import Screening
 from slsgwas.analyses.fit.candidates import candidates
-from slsgwas.analyses.fit.settings import Screening
 from slsgwas.analyses.fit.tuning import penalties_of
+from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder, refuse_unplaced
 from slsgwas.analyses.result import Result
@@ -29,11 +30,13 @@ from slsgwas.analyses.stability.tables import genotype_clumps, locus_table, snp_
 from slsgwas.arrays import Ints
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study
+from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
 from slsgwas.kernels.graph import Graph
-from slsgwas.runtime.context import Context
+from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.run import Run
 from slsgwas.solver.penalty import Penalty
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_screening
@@ -61,59 +64,83 @@ class StabilityResult(Result):
         return dict(zip(TABLES, [self.snps, self.loci], strict=True))
 
 
-def run_stability(
+def stability(
     inputs: Inputs,
-    filters: Filters,
-    network: Network,
-    settings: Stability,
-    screening: Screening,
-    context: Context,
-) -> StabilityResult | Plan:
-    study, n_halves = load_to_model(inputs, filters, context), 2 * settings.pairs
-    cohort = arrange(study, settings.fold_groups, context)
-    (penalty,) = penalties_of(settings.tuning, cohort.response)[settings.penalty]
-    check_halves(cohort, context.seed, n_halves)
-    if not network.all_pairs:
-        refuse_unplaced(cohort.study.variants)
-    networks = NetworkBuilder(cohort.study, network, context)
-    if context.dry_run:
-        plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
-        plan = replace(
-            plan, paths=HALVES_AT_ONCE, fits=n_halves / HALVES_AT_ONCE, fitted=plan.variants
-        )
-        return with_screening(plan, screening, settings.pairs)
-    with context.stage("loci"):
-        locus = genotype_clumps(cohort.study, network.window_kb, context)
-    bound = Bound.within(settings.max_false, int(locus.max()) + 1, settings.stable_share)
-    _state_bound(bound, settings, context)
+    filters: Filters = Filters(),
+    network: Network = Network(),
+    settings: Stability = Stability(),
+    run: Run = Run(),
+    *,
+    screening: Screening = Screening(),
+    observer: Observer | None = None,
+) -> StabilityResult:
+    """Find the loci that enter early in most halves of the samples, with a bound on false ones.
 
-    needs_whole = screening.screen_neighbours or (penalty.lambda2 and not screening.active)
-    whole = networks.logged(cohort.study) if needs_whole else None
-    predictors = cohort.predictors(replace(context.pool, memory=min(context.memory, CACHE_BUDGET)))
-    halves = Halves(cohort, predictors, whole, network, screening, penalty, locus, bound.q)
-    with context.stage("solve"):
-        entries = context.distribute(
-            first_loci, halves, range(n_halves), "Fitting halves", HALVES_AT_ONCE
+    Parameters
+    ----------
+    inputs, filters, network : Inputs, Filters, Network
+    settings, screening : Stability, Screening
+    run : Run
+    observer : Observer, optional
+
+    Returns
+    -------
+    StabilityResult
+    """
+    if len(screening.sizes) > 1:
+        raise UsageError("stability takes one size for --screen-top. Run it once per size.")
+    given = inputs, filters, network, settings, screening
+
+    def work(context: Context) -> StabilityResult | Plan:
+        study, n_halves = load_to_model(inputs, filters, context), 2 * settings.pairs
+        cohort = arrange(study, settings.fold_groups, context)
+        (penalty,) = penalties_of(settings.tuning, cohort.response)[settings.penalty]
+        check_halves(cohort, context.seed, n_halves)
+        if not network.all_pairs:
+            refuse_unplaced(cohort.study.variants)
+        networks = NetworkBuilder(cohort.study, network, context)
+        if context.dry_run:
+            plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
+            plan = replace(
+                plan, paths=HALVES_AT_ONCE, fits=n_halves / HALVES_AT_ONCE, fitted=plan.variants
+            )
+            return with_screening(plan, screening, settings.pairs)
+        with context.stage("loci"):
+            locus = genotype_clumps(cohort.study, network.window_kb, context)
+        bound = Bound.within(settings.max_false, int(locus.max()) + 1, settings.stable_share)
+        _state_bound(bound, settings, context)
+
+        needs_whole = screening.screen_neighbours or (penalty.lambda2 and not screening.active)
+        whole = networks.logged(cohort.study) if needs_whole else None
+        predictors = cohort.predictors(
+            replace(context.pool, memory=min(context.memory, CACHE_BUDGET))
         )
-    del halves, networks, whole, predictors  # room for the tables
-    with context.stage("write"):
-        snps = snp_table(cohort.study, locus, entries, bound)
-        loci = locus_table(cohort.study, snps, entries, network.window_kb, context)
-    summary = context.record["stability"] = {
-        "q": bound.q,
-        "L": bound.n_loci,
-        "pi": bound.share,
-        "expected_false": bound.expected_false,
-        "halves": n_halves,
-        "halves_short_of_q": sum(len(np.unique(locus[rows])) < bound.q for rows in entries),
-        "penalty": settings.penalty,
-        **vars(penalty),
-        "stable_loci": int(loci["STABLE"].sum()),
-        "stable_snps": int(snps["STABLE"].sum()),
-        "signals": loci["SIGNAL"].drop_nulls().n_unique(),
-    }
-    _state_findings(summary, context)
-    return StabilityResult(snps, loci, summary)
+        halves = Halves(cohort, predictors, whole, network, screening, penalty, locus, bound.q)
+        with context.stage("solve"):
+            entries = context.distribute(
+                first_loci, halves, range(n_halves), "Fitting halves", HALVES_AT_ONCE
+            )
+        del halves, networks, whole, predictors  # room for the tables
+        with context.stage("write"):
+            snps = snp_table(cohort.study, locus, entries, bound)
+            loci = locus_table(cohort.study, snps, entries, network.window_kb, context)
+        summary = context.record["stability"] = {
+            "q": bound.q,
+            "L": bound.n_loci,
+            "pi": bound.share,
+            "expected_false": bound.expected_false,
+            "halves": n_halves,
+            "halves_short_of_q": sum(len(np.unique(locus[rows])) < bound.q for rows in entries),
+            "penalty": settings.penalty,
+            **vars(penalty),
+            "stable_loci": int(loci["STABLE"].sum()),
+            "stable_snps": int(snps["STABLE"].sum()),
+            "signals": loci["SIGNAL"].drop_nulls().n_unique(),
+        }
+        _state_findings(summary, context)
+        return StabilityResult(snps, loci, summary)
+
+    return execute("stability", run, observer, given, TABLES, work)
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,7 @@
 """The `subnetwork` command."""
 
-from functools import partial
-
-from slsgwas.analyses.job import Job
 from slsgwas.errors import UsageError
-from slsgwas.files import File
 from slsgwas.options import Names, Settings, option
-from slsgwas.runtime.context import Observer
-from slsgwas.runtime.run import Run
-lazy from slsgwas.analyses.fit.work import FitResult
-lazy from slsgwas.analyses.result import finished_run
-lazy from slsgwas.analyses.subnetwork.work import (
-    SOURCES,
-    SubnetworkResult,
-    outputs_of,
-    run_subnetwork,
-)
 
 
 class Subnetwork(Settings):
@@ -33,30 +19,3 @@ class Subnetwork(Settings):
             if not all(value.strip(", ") for value in values):
                 raise UsageError(f"--{field} is given no name.")
             object.__setattr__(self, field, values)
-
-
-def subnetwork_job(
-    prefix: File | FitResult,
-    around: Subnetwork = Subnetwork(),
-    run: Run = Run(),
-    *,
-    observer: Observer | None = None,
-) -> Job[SubnetworkResult]:
-    """Cut each model's selected subnetwork around genes or SNPs out of a finished fit.
-
-    Parameters
-    ----------
-    prefix : str, path or FitResult
-    around : Subnetwork
-    run : Run
-    observer : Observer, optional
-
-    Returns
-    -------
-    SubnetworkResult
-    """
-    fit = finished_run(prefix)
-    work, reads = partial(run_subnetwork, fit, around), [fit.path(suffix) for suffix in SOURCES]
-    return Job(
-        "subnetwork", run, observer, [{"fit": fit.prefix}, around], outputs_of(fit), work, reads
-    )

@@ -19,4 +19,4 @@ def export(given: Given) -> None:
     Example:
       slsgwas export --model run.model.json --genome-build GRCh37 --out pgs
     """
-    call(api.export, given, choice=build(api.ModelChoice, given))
+    call(given, choice=build(api.ModelChoice, given))

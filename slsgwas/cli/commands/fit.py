@@ -18,4 +18,4 @@ def fit(given: Given) -> None:
     Example:
       slsgwas fit --bfile study --covar study.covar --holdout 0.2 --out run
     """
-    call(api.fit, given)
+    call(given)

@@ -27,4 +27,4 @@ def interact(given: Given) -> None:
       slsgwas interact --bfile study --model m.model.json --with SEX --out m
     """
     tuning = build(api.Tuning, given | {"penalty": "enet"})
-    call(api.interact, given, model=build(api.ModelChoice, given), tuning=tuning)
+    call(given, model=build(api.ModelChoice, given), tuning=tuning)

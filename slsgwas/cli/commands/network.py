@@ -1,6 +1,5 @@
 """`slsgwas network`."""
 
-from slsgwas import api
 from slsgwas.cli.flags import NETWORK, RUNNING, STUDY, Given, call, command
 
 
@@ -14,4 +13,4 @@ def network(given: Given) -> None:
     Example:
       slsgwas network --bfile study --window-kb 500 --min-r 0.3 --out ld
     """
-    call(api.network, given)
+    call(given)

@@ -21,4 +21,4 @@ def pathways(given: Given) -> None:
     Example:
       slsgwas pathways --bfile study --genes hg19.gtf --gene-set k.gmt
     """
-    call(api.pathways, given)
+    call(given)

@@ -2,14 +2,7 @@
 
 from slsgwas import api
 from slsgwas.analyses.cohort import DEFAULT_PCS
-from slsgwas.cli.flags import (
-    RUNNING,
-    STUDY,
-    Given,
-    call,
-    command,
-    group,
-)
+from slsgwas.cli.flags import RUNNING, STUDY, Given, call, command, group
 
 COUNT = group(
     "Components",
@@ -36,4 +29,4 @@ def pca(given: Given) -> None:
     Example:
       slsgwas pca --bfile study --pcs 10 --out ancestry
     """
-    call(api.pca, given)
+    call(given)

@@ -26,4 +26,4 @@ def predict(given: Given) -> None:
     Example:
       slsgwas predict --model run.model.json --bfile new --out new
     """
-    call(api.predict, given, choice=build(api.ModelChoice, given))
+    call(given, choice=build(api.ModelChoice, given))

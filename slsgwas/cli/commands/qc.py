@@ -19,4 +19,4 @@ def qc(given: Given) -> None:
     Example:
       slsgwas qc --bfile study --check-sex --pca-outliers --make-bed --out clean
     """
-    call(api.qc, given, make_bed=given["make_bed"])
+    call(given, make_bed=given["make_bed"])

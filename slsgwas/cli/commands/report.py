@@ -30,4 +30,4 @@ def report(given: Given) -> None:
       slsgwas report wnt --gene DAAM1 --format pdf
     """
     prefix = given["run_prefix"]
-    call(api.report, given | {"out": given["out"] or prefix}, prefix=prefix)
+    call(given | {"out": given["out"] or prefix}, prefix=prefix)

@@ -1,6 +1,5 @@
 """`slsgwas screen`."""
 
-from slsgwas import api
 from slsgwas.cli.flags import RUNNING, STUDY, Given, call, command
 
 
@@ -14,4 +13,4 @@ def screen(given: Given) -> None:
     Example:
       slsgwas screen --bfile study --covar study.covar --pcs 4 --out scan
     """
-    call(api.screen, given)
+    call(given)

@@ -24,4 +24,4 @@ def simulate(given: Given) -> None:
     model, inputs = model_and_inputs(given)
     if inputs is None:
         refuse(given, WINDOW, "without --bfile")
-    call(api.simulate, given, model=model, inputs=inputs, window_kb=given["window_kb"])
+    call(given, model=model, inputs=inputs, window_kb=given["window_kb"])

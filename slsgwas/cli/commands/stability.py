@@ -21,4 +21,4 @@ def stability(given: Given) -> None:
     Example:
       slsgwas stability --bfile study --covar study.covar --out results
     """
-    call(api.stability, given)
+    call(given)

@@ -3,16 +3,8 @@
 import click
 
 from slsgwas import api
-from slsgwas.analyses.simulation.settings import PAPER_NETWORK, PAPER_TUNING, PRESETS
-from slsgwas.cli.flags import (
-    RUNNING,
-    Flag,
-    Given,
-    build,
-    call,
-    command,
-    group,
-)
+from slsgwas.analyses.simulation import PAPER_NETWORK, PAPER_TUNING, PRESETS
+from slsgwas.cli.flags import RUNNING, Flag, Given, build, call, command, group
 from slsgwas.cli.simulation import DESIGN, PLANTING, model_and_inputs, refuse, typed
 
 PRESET = Flag(
@@ -68,4 +60,4 @@ def study(given: Given) -> None:
         chosen = paper | vars(PAPER_TUNING) | chosen
     network, tuning = build(api.Network, chosen), build(api.Tuning, chosen)
     models = PRESETS.get(given["preset"], model)
-    call(api.study, given, model=models, network=network, tuning=tuning, inputs=inputs)
+    call(given, model=models, network=network, tuning=tuning, inputs=inputs)

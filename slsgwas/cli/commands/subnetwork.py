@@ -20,4 +20,4 @@ def subnetwork(given: Given) -> None:
     Example:
       slsgwas subnetwork wnt --gene DAAM1 --out daam1
     """
-    call(api.subnetwork, given, prefix=given["run_prefix"])
+    call(given, prefix=given["run_prefix"])

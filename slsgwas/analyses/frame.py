@@ -1,74 +1,67 @@
 """The frame around every command: its budget, its outputs and its record."""
 
-from annotationlib import Format, call_annotate_function
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import update_wrapper
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-lazy import polars as pl
-lazy from threadpoolctl import threadpool_limits
+import polars as pl
+from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
-from slsgwas.analyses.job import Job
+from slsgwas.analyses.result import Provenance, Result, declare_outputs, publish
 from slsgwas.errors import UsageError
 from slsgwas.files import File
+from slsgwas.kernels.primitives import variant
 from slsgwas.options import Settings
 from slsgwas.runtime import budget
 from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import DryRunFinished, Plan
 from slsgwas.runtime.pool import Pool
+from slsgwas.runtime.record import begin, identity_of_work
+from slsgwas.runtime.run import Run
 from slsgwas.runtime.threads import Threads
-lazy from slsgwas.analyses.result import Provenance, Result, declare_outputs, publish
-lazy from slsgwas.kernels.primitives import variant
 lazy from slsgwas.runtime.cluster import Cluster
-lazy from slsgwas.runtime.record import begin, identity_of_work
 
 
-def command[**P, R: Result](describe: Callable[P, Job[R]]) -> Callable[P, R]:
-    """The public function of an analysis: it runs the job that `describe` returns."""
+def execute[R: Result](
+    command: str,
+    run: Run,
+    observer: Observer | None,
+    settings: Sequence[Settings | Mapping[str, object]],
+    writes: Sequence[str],
+    work: Callable[[Context], R | Plan],
+    reads: Sequence[Path] = (),
+) -> R:
+    """Check the outputs, do the work, and publish the files only if it succeeds.
 
-    def run(*arguments: P.args, **keywords: P.kwargs) -> R:
-        return execute(describe(*arguments, **keywords))
-
-    def annotate(form: int, given: Any = describe.__annotate__) -> dict[str, Any]:
-        """Shows the result as the return type. It runs on demand, since it imports that type."""
-        (result,) = get_args(given(Format.VALUE)["return"])
-        shown = result.__name__ if form == Format.STRING else result
-        return {**call_annotate_function(given, Format(form)), "return": shown}
-
-    describe.__annotate__ = annotate
-    update_wrapper(run, describe)
-    run.__module__ = "slsgwas.api"
-    run.__name__ = run.__qualname__ = describe.__name__.removesuffix("_job")
-    return run
-
-
-def execute[R: Result](job: Job[R]) -> R:
-    """Check the outputs, do the work, and publish the files only if it succeeds."""
-    run, observer = job.run, job.observer or Observer()
+    `settings` are recorded. `writes` are the suffixes that the command may write: an old file of
+    one that it does not write is deleted. No output may replace one of the settings' files, or of
+    `reads`. In a dry run, `work` returns a plan.
+    """
+    observer = observer or Observer()
     threads = Threads(run.threads or budget.default_threads())
     memory = run.memory * budget.MB if run.memory else budget.default_memory()
     context = Context(Pool(threads, memory, observer.progress), run.seed, observer, run.dry_run)
-    files = [file for each in job.settings if isinstance(each, Settings) for file in each.files]
+    files = [file for each in settings if isinstance(each, Settings) for file in each.files]
     values: dict[str, Any] = {}
-    for group in [*job.settings, run]:
+    for group in [*settings, run]:
         values |= group if isinstance(group, Mapping) else vars(group)
-    context.record = begin(job.command, values, [*files, *job.reads], variant(), context)
-    provenance = Provenance(context.record, context.log, job.writes)
+    context.record = begin(command, values, [*files, *reads], variant(), context)
+    provenance = Provenance(context.record, context.log, writes)
     if run.out is not None:
         declare_outputs(run.out, provenance)
         if not run.dry_run and (key := identity_of_work(context.record)):
-            context.checkpoints = Checkpoints(_hidden(run.out, job.command, "checkpoint"), key)
+            context.checkpoints = Checkpoints(_hidden(run.out, command, "checkpoint"), key)
     with ExitStack() as cleanup:
-        cluster = _use_cluster(job, context, cleanup)
+        cleanup.callback(threads.close)
+        cluster = _use_cluster(command, run, context, cleanup)
         context.record["memory_mb"] = context.memory // budget.MB
-        _introduce(job.command, cluster, context)
+        _introduce(command, cluster, context)
         with threadpool_limits(1, "blas"), context.stage("total"):
-            result = job.work(context)
+            result = work(context)
         if isinstance(result, Plan):
             estimate = result.estimate(threads.workers)
             context.note(*estimate.lines(context.memory))
@@ -91,9 +84,9 @@ def _hidden(out: File, command: str, ending: str) -> Path:
     return prefix.with_name(f".{prefix.name}.{command}.{ending}")
 
 
-def _use_cluster(job: Job[Any], context: Context, cleanup: ExitStack) -> str | None:
+def _use_cluster(command: str, run: Run, context: Context, cleanup: ExitStack) -> str | None:
     """Give the context a cluster, if the run asks for one, and describe it."""
-    run, pool = job.run, context.pool
+    pool = context.pool
     if not (run.cluster or run.scheduler):
         return None
     try:
@@ -103,7 +96,7 @@ def _use_cluster(job: Job[Any], context: Context, cleanup: ExitStack) -> str | N
             f"--cluster and --scheduler need the cluster extra ({error}).\n"
             "In the folder of the slsgwas source, run: pip install '.[cluster]'"
         ) from None
-    stem = None if run.out is None else _hidden(run.out, job.command, "cluster-")
+    stem = None if run.out is None else _hidden(run.out, command, "cluster-")
     cluster = start(run, pool.executor.workers, pool.memory, variant(), stem)
     cleanup.callback(cluster.close)
     if not run.dry_run:
