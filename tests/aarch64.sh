@@ -14,7 +14,7 @@ mkdir "$scratch/copy"
 micromamba create -qy -p "$root" -c conda-forge --platform linux-aarch64 "python=$version"
 "$python" -m pip install -q --no-compile --target "$scratch/site" --only-binary :all: \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-  numpy scipy polars click msgspec threadpoolctl pytest scikit-learn
+  numpy scipy polars click msgspec threadpoolctl pytest pytest-xdist scikit-learn
 
 tar -C "$checkout" --exclude '*.so' --exclude __pycache__ -cf - \
   setup.py pyproject.toml README.md csrc slsgwas tests testdata | tar -C "$scratch/copy" -xf -
@@ -27,5 +27,5 @@ export PYTHONPATH=$PWD:$scratch/site
 emulated=(qemu-aarch64 -L /usr/aarch64-linux-gnu "$root/bin/python$version")
 "${emulated[@]}" -c 'import platform; assert platform.machine() == "aarch64"'
 # Left out: tests that start another program.
-"${emulated[@]}" -m pytest -q -p no:cacheprovider tests/kernels tests/solver tests/genetics/test_ld.py \
+"${emulated[@]}" -m pytest -q -n0 -p no:cacheprovider tests/kernels tests/solver tests/genetics/test_ld.py \
   -k 'not (switch or plink_ or matches_plink or TestEdgeLists)'

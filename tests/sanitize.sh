@@ -43,5 +43,5 @@ echo "Built in $SECONDS s."
   LD_PRELOAD="$(gcc -print-file-name=libasan.so) $(gcc -print-file-name=libstdc++.so)"
   export LD_PRELOAD
   "$python" -c 'import os, slsgwas.kernels.primitives as p; assert p.__file__.startswith(os.getcwd())'
-  "$python" -m pytest -q --capture=sys -p no:cacheprovider "${tests[@]}"
+  "$python" -m pytest -q -n0 --capture=sys -p no:cacheprovider "${tests[@]}"
 )

@@ -62,6 +62,7 @@ def execute[R: Result](
         _introduce(command, cluster, context)
         with threadpool_limits(1, "blas"), context.stage("total"):
             result = work(context)
+        context.checkpoints.release()
         if isinstance(result, Plan):
             estimate = result.estimate(threads.workers)
             context.note(*estimate.lines(context.memory))

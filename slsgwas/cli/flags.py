@@ -157,7 +157,7 @@ RUNNING = [
     *group(
         "Running",
         Run,
-        "out threads memory seed dry_run",
+        "out overwrite threads memory seed dry_run",
         out={"default": "slsgwas", "show_default": True},
     ),
     QUIET,

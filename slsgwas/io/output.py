@@ -1,6 +1,5 @@
 """Output files that appear together and whole, or not at all."""
 
-import io
 import json
 import os
 import shutil
@@ -19,10 +18,10 @@ import polars as pl
 
 from slsgwas.errors import SlsgwasError, UsageError
 from slsgwas.files import File, file_type
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.pool import Pool
 
 type Content = pl.DataFrame | Iterable[Buffer]  # a table, or the pieces of any file
-ROWS_PER_WRITE = 100_000
 
 
 class Outputs:
@@ -105,23 +104,6 @@ def _check_target(path: Path, inputs: Sequence[Path]) -> None:
 def pieces(content: Content) -> Iterable[Buffer]:
     """The bytes of a file."""
     return tsv([content]) if isinstance(content, pl.DataFrame) else content
-
-
-def tsv(frames: Iterable[pl.DataFrame], *, header: bool = True) -> Iterator[memoryview]:
-    """A tab-separated table from one or more slices of it.
-
-    Floats are written with the fewest digits that read back exactly; null and NaN as NA.
-    """
-    for frame in frames:
-        floats = [name for name, dtype in frame.schema.items() if dtype.is_float()]
-        for start in range(0, max(frame.height, 1), ROWS_PER_WRITE):
-            rows = frame.slice(start, ROWS_PER_WRITE).with_columns(pl.col(floats).fill_nan(None))
-            buffer = io.BytesIO()
-            rows.write_csv(
-                buffer, separator="\t", null_value="NA", quote_style="never", include_header=header
-            )
-            header = False
-            yield buffer.getbuffer()
 
 
 def text(contents: str) -> list[bytes]:

@@ -21,8 +21,9 @@ from slsgwas.io.fileset import (
     checked_variants,
     join_parts,
 )
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
 from slsgwas.io.text import read_whitespace
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 

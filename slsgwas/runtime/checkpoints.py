@@ -72,6 +72,10 @@ class Checkpoints:
                 pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
             partial.replace(folder / self._file(name))
 
+    def release(self) -> None:
+        """Let go of what was offered since the last save."""
+        self._unsaved.clear()
+
     def clear(self) -> None:
         if self._folder and self._is_private():
             shutil.rmtree(self._folder, ignore_errors=True)

@@ -27,6 +27,7 @@ class Run(Settings):
     """
 
     out: File | None = option(None, "PREFIX", "Start of the output files' names.")
+    overwrite: bool = option(False, "", "Replace files of those names that slsgwas did not write.")
     threads: int | None = option(
         None, "N", "[default: the job's cores, or at most 4 outside a job]", 1, 1024
     )

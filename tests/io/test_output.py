@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from slsgwas.errors import SlsgwasError, UsageError
-from slsgwas.io.output import Outputs, plain, tsv
+from slsgwas.io.output import Outputs, plain
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.pool import Pool
 
 

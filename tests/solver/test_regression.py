@@ -10,11 +10,13 @@ from sklearn.linear_model import Lasso
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from twins import adjacency, linked_genotypes, packed, risk, standardised
 
-from slsgwas.solver import Penalty, Regression, regression
+from slsgwas.solver import regression
 from slsgwas.solver.cross_validation import Fold, run_cross_validation, start_cross_validation
 from slsgwas.solver.grid import Grid
 from slsgwas.solver.null_model import Covariates, NullModel
 from slsgwas.solver.path import Problem
+from slsgwas.solver.penalty import Penalty
+from slsgwas.solver.regression import Regression
 from slsgwas.solver.response import Response
 
 GLMNET = {

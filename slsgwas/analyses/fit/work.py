@@ -23,7 +23,8 @@ from slsgwas.data.variants import SITE
 from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.model_file import Panel, SavedModel, encode
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run

@@ -19,7 +19,8 @@ from slsgwas.errors import UsageError
 from slsgwas.genetics import ld
 from slsgwas.io.edges import edge_table
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run

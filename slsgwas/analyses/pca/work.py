@@ -11,7 +11,8 @@ from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run

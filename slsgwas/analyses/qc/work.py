@@ -13,8 +13,9 @@ from slsgwas.analyses.qc.samples import check_sex, find_outliers
 from slsgwas.analyses.result import Result
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
 from slsgwas.io.plink import fileset_contents
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run

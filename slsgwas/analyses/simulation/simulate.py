@@ -19,8 +19,9 @@ from slsgwas.analyses.simulation.draw import TRAIT, design_plan, draw_design, pl
 from slsgwas.data.study import Study
 from slsgwas.errors import UsageError
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.output import Content, tsv
+from slsgwas.io.output import Content
 from slsgwas.io.plink import fileset_contents
+from slsgwas.io.tsv import tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run

@@ -6,7 +6,10 @@ from slsgwas.cli.flags import QUIET, Given, RunPrefix, call, command, group
 FIGURES = group("Figures", api.Report, "format dpi penalty screen_top sample_ids")
 SUBNETWORKS = group("Subnetworks", api.Report, "top_loci gene snp steps labels")
 OUTPUT = group(
-    "Running", api.Run, "out threads", out={"help": "Write PREFIX.report.*.  [default: RUN_PREFIX]"}
+    "Running",
+    api.Run,
+    "out overwrite threads",
+    out={"help": "Write PREFIX.report.*.  [default: RUN_PREFIX]"},
 )
 
 
