@@ -23,6 +23,10 @@ INLINE floats second_field(const lookup *table, words32 codes) {
 INLINE bytes byte_values(uint32_t table, words32 codes) {
     return (bytes)_mm256_shuffle_epi8(_mm256_set1_epi32(table), (__m256i)(codes & 0x03030303));
 }
+INLINE bytes quad_values(const uint32_t *tables, words32 codes) {
+    const __m256i all = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)tables));
+    return (bytes)_mm256_shuffle_epi8(all, (__m256i)((codes & 0x03030303) | 0x0c080400));
+}
 INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     const __m256i pairs = _mm256_maddubs_epi16((__m256i)values, (__m256i)signed_values);
     return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));

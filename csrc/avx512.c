@@ -26,6 +26,10 @@ INLINE floats second_field(const lookup *table, words32 codes) {
 INLINE bytes byte_values(uint32_t table, words32 codes) {
     return (bytes)_mm512_shuffle_epi8(_mm512_set1_epi32(table), (__m512i)(codes & 0x03030303));
 }
+INLINE bytes quad_values(const uint32_t *tables, words32 codes) {
+    const __m512i all = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i *)tables));
+    return (bytes)_mm512_shuffle_epi8(all, (__m512i)((codes & 0x03030303) | 0x0c080400));
+}
 INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     /* GCC copies the accumulator around the intrinsic, which halves the speed. */
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(signed_values));

@@ -170,6 +170,73 @@ TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64
         }
 }
 
+/* Four vectors of samples, with four rows in each lane, against `tile` vectors of factors. */
+INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, const int8_t *factors,
+                     int64_t stride, int64_t length, int32_t *out) {
+    const words32 zero = {0};
+    ints sums[4][TILE];
+    UNROLL for (int v = 0; v < tile; v++)
+        UNROLL for (int k = 0; k < 4; k++) sums[k][v] = AT(ints, out + v * length + 16 * k);
+    for (int64_t q = 0; q < n_quads; q++)
+        UNROLL for (int v = 0; v < tile; v++) {
+            uint32_t four;
+            memcpy(&four, factors + v * stride + 4 * q, 4);
+            UNROLL for (int k = 0; k < 4; k++)
+                sums[k][v] = add_products(sums[k][v], values[q][k], (bytes)(zero + four));
+        }
+    UNROLL for (int v = 0; v < tile; v++)
+        UNROLL for (int k = 0; k < 4; k++) AT(ints, out + v * length + 16 * k) = sums[k][v];
+}
+
+/* Exchanges the bits of a that lie `shift` above the mask with those of b under it. */
+INLINE void exchange(words32 *a, words32 *b, int shift, uint32_t mask) {
+    const words32 low = (*a & mask) | (*b << shift & ~mask);
+    *b = (*a >> shift & mask) | (*b & ~mask);
+    *a = low;
+}
+
+TARGET static void byte_add(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                            const int8_t *factors, int64_t stride, int64_t n_vectors,
+                            int64_t length, int32_t *out) {
+    enum { QUADS = 64 };
+    _Alignas(64) words32 codes[QUADS][4];
+    _Alignas(64) bytes values[QUADS][4];
+    uintptr_t row[QUADS][4];
+    uint32_t table[QUADS][4];
+    for (int64_t first = 0; first < count; first += 4 * QUADS) {
+        const int64_t n_quads = MIN(QUADS, (count - first + 3) / 4);
+        for (int64_t r = 0; r < 4 * n_quads; r++) {
+            const int64_t j = MIN(first + r, count - 1);
+            row[r / 4][r % 4] = rows[j];
+            memcpy(&table[r / 4][r % 4], tables + 4 * j, 4);
+        }
+        for (int64_t byte = 0; byte < length / 4; byte += WIDTH) {
+            for (int64_t q = 0; q < n_quads; q++) { /* a lane takes one byte of each row */
+                words32 c[4];
+                UNROLL for (int r = 0; r < 4; r++) {
+                    __builtin_prefetch((const void *)(row[q][r] + byte + 128), 0, 2);
+                    c[r] = AT(words32, row[q][r] + byte);
+                }
+                UNROLL for (int r = 0; r < 2; r++) exchange(&c[r], &c[r + 2], 16, 0x0000ffff);
+                UNROLL for (int r = 0; r < 4; r += 2) exchange(&c[r], &c[r + 1], 8, 0x00ff00ff);
+                UNROLL for (int k = 0; k < 4; k++) codes[q][k] = c[k];
+            }
+            for (int f = 0; f < 4; f++) {
+                for (int64_t q = 0; q < n_quads; q++)
+                    UNROLL for (int k = 0; k < 4; k++)
+                        values[q][k] = quad_values(table[q], codes[q][k] >> 2 * f);
+                int32_t *at = out + byte / 64 * CHUNK + 64 * f + byte % 64 / 4;
+                int64_t v = 0;
+#define ADD_TILES_OF(tile)                                                           \
+    for (; v + (tile) <= n_vectors; v += (tile))                                     \
+        add_tile((const bytes(*)[4])values, n_quads, tile, factors + v * stride + first, stride, \
+                 length, at + v * length);
+                ADD_TILES_OF(TILE) ADD_TILES_OF(2) ADD_TILES_OF(1)
+            }
+        }
+    }
+}
+
 INLINE doubles where(longs condition, doubles yes, doubles no) {
     return (doubles)((condition & (longs)yes) | (~condition & (longs)no));
 }
@@ -277,6 +344,6 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
 }
 
 const primitives PRIMITIVES = {
-    NAME,       packed_dots, dense_dots, packed_add, dense_add,   axpy,       multiply,
-    strip_dots, byte_dots,   logistic,   risks,      count_codes, plane_dots, plane_gaps,
+    NAME, packed_dots, dense_dots, packed_add, dense_add, axpy, multiply, strip_dots,
+    byte_dots, byte_add, logistic, risks, count_codes, plane_dots, plane_gaps,
 };

@@ -31,11 +31,20 @@ INLINE floats first_field(const lookup *table, words32 codes) {
 INLINE floats second_field(const lookup *table, words32 codes) {
     return (floats)choose(table, spread_bit(codes, 2), spread_bit(codes, 3));
 }
+INLINE bytes choose_bytes(lookup values, words32 codes) {
+    return (bytes)choose(&values, (words32)(((bytes)codes & 1) == 1), (words32)(((bytes)codes & 2) == 2));
+}
 INLINE bytes byte_values(uint32_t table, words32 codes) {
     const uint32_t each = 0x01010101;
-    const lookup values = split_values(each * (table & 255), each * (table >> 8 & 255),
-                                       each * (table >> 16 & 255), each * (table >> 24));
-    return (bytes)choose(&values, (words32)(((bytes)codes & 1) == 1), (words32)(((bytes)codes & 2) == 2));
+    return choose_bytes(split_values(each * (table & 255), each * (table >> 8 & 255),
+                                     each * (table >> 16 & 255), each * (table >> 24)), codes);
+}
+/* Byte r of each lane is looked up in table r. */
+INLINE bytes quad_values(const uint32_t *tables, words32 codes) {
+    uint32_t v[4] = {0};
+    UNROLL for (int code = 0; code < 4; code++)
+        UNROLL for (int r = 0; r < 4; r++) v[code] |= (tables[r] >> 8 * code & 255) << 8 * r;
+    return choose_bytes(split_values(v[0], v[1], v[2], v[3]), codes);
 }
 INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     const words16 a = (words16)values, b = (words16)signed_values;

@@ -38,6 +38,12 @@ typedef struct {
      * Field f of byte b of a chunk meets entry 64 f + b. */
     void (*byte_dots)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
                       const int8_t *vectors, int64_t n_vectors, int64_t length, int64_t *out);
+    /* out[v] += sum of factors[v][j] * row j, in exact integers, for up to 65,536 rows. Vector v's
+     * factors start at v * stride, and are 0 from `count` to the next multiple of 4.
+     * Field f of byte 4 w + k of a chunk meets entry 64 f + 16 k + w. */
+    void (*byte_add)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                     const int8_t *factors, int64_t stride, int64_t n_vectors, int64_t length,
+                     int32_t *out);
     /* Sets moved = eta + step and residual = y - risk, and returns the logistic loss.
      * `sign` is 1 for a case, -1 for a control and 0 for a sample that does not count. */
     double (*logistic)(const double *eta, const float *step, const float *sign, int64_t length,

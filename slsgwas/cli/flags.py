@@ -144,13 +144,14 @@ def call(given: Given, **arguments: object) -> None:
 
 GENOTYPES = group("Genotypes", Inputs, "bfile pfile matrix chr_set")
 TRAITS = group(
-    "Trait and covariates", Inputs, "pheno pheno_name trait case covar covar_name sex pcs id_column"
+    "Trait and covariates", Inputs, "pheno pheno_name trait case covar covar_name sex id_column"
 )
+EVIDENCE = group("Evidence", Inputs, "structure pcs transform fdr")
 SUBSETS = group("Subsets", Inputs, "keep remove extract exclude chr")
 GENES = group("Genes", Inputs, "genes genes_format gene_set gene_set_name gene_flank_kb")
 QC = group("Quality control", Filters)
 # What every command needs to get from the files to a filtered study.
-STUDY = [*GENOTYPES, *TRAITS, *SUBSETS, *GENES, *QC]
+STUDY = [*GENOTYPES, *TRAITS, *EVIDENCE, *SUBSETS, *GENES, *QC]
 NETWORK = group("Network", Network)
 QUIET = Flag("Running", "quiet", help="Print only errors. The log is still written.", is_flag=True)
 RUNNING = [

@@ -12,6 +12,7 @@ DESIGN = group("The paper's designs", Design)
 PLANTING = [
     *(each for each in GENOTYPES if each.name != "matrix"),
     *group("A trait planted on --bfile", Planting),
+    *group("Evidence", Inputs, "structure"),
     *SUBSETS,
     *QC,
 ]

@@ -68,7 +68,7 @@ class DensePredictors(Predictors):
     """Holds the standardised values in single precision."""
 
     def __init__(self, matrix: Matrix, pool: Pool, training: Bools | None = None) -> None:
-        self._matrix = matrix
+        self._matrix, self.run_length = matrix, matrix.slice_length
         self.n_samples, self.n_columns = matrix.n_samples, matrix.n_variants
         self.length, self.places = padded(self.n_samples), np.arange(self.n_samples)
         self.means, self.deviations = np.empty((2, self.n_columns))
@@ -81,7 +81,7 @@ class DensePredictors(Predictors):
             self.means[rows], self.deviations[rows] = moments
             self._values[rows, : self.n_samples] = values
 
-        pool.map(fill, self.slices())
+        pool.map(fill, matrix.slices())
 
     @cached_property
     def _addresses(self) -> Ints:
@@ -98,10 +98,13 @@ class DensePredictors(Predictors):
             for row in self.products(stacked, pool).astype(np.float32)
         ]
 
-    def slices(self) -> list[slice]:
-        return self._matrix.slices()
+    def multiply(self, vectors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        return self.products(vectors, pool, ids=ids).astype(np.float32)
 
-    def streamed(self, rows: slice, form: Form = "values") -> Columns:
+    def combine(self, factors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        return self.columns(ids).combine(factors.astype(np.float64))[:, : self.n_samples]
+
+    def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
         if form == "called":
             return dense_columns((~np.isnan(self._matrix.rows(rows))).astype(np.float32))
         return self.columns(rows) if form == "values" else dense_columns(self._values[rows] ** 2)

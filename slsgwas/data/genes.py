@@ -61,6 +61,23 @@ class GeneMap:
             parts = [by_name[name] for name in names if name in by_name]
             yield np.unique(np.concatenate([np.empty(0, np.int64), *parts])), len(parts)
 
+    def all_members(self, variants: pl.DataFrame) -> tuple[list[Ints], dict[str, Ints]]:
+        """The rows of every gene that has variants, along the genome, and each set's places among those."""
+        places, rows = self._pairs(variants)
+        pairs = pl.DataFrame({"GENE": self.ranges["GENE"].gather(places), "row": rows})
+        genes = pairs.group_by("GENE").agg(pl.col("row").unique().sort())
+        genes = genes.sort(pl.col("row").list.first(), "GENE").with_row_index("gene")
+        named = self._find(list({name for names in self.sets.values() for name in names}))
+        named = named.with_columns(self.ranges["GENE"].gather(named["place"])).join(
+            genes, on="GENE"
+        )
+        by_name = dict(named.group_by("name").agg("gene").rows())
+        sets = {
+            key: np.unique([g for name in names for g in by_name.get(name, [])])
+            for key, names in self.sets.items()
+        }
+        return [each.to_numpy() for each in genes["row"]], sets
+
     def _set_pairs(self, variants: pl.DataFrame) -> pl.DataFrame:
         """The `row` of each variant in each gene of the sets, by the `name` that they give it."""
         found = self._find(list({name for names in self.sets.values() for name in names}))

@@ -145,6 +145,18 @@ class Genotypes(Matrix):
         self.release()
         return planes
 
+    def sample_planes(self, variants: Ints) -> Planes:
+        """The view's samples as rows, at some of its variants."""
+        n, count = self.n_samples, len(variants)
+        rows = np.pad(variants, (0, -count % 256), "edge")
+        by_sample = packed.transpose(self.repack(rows, np.minimum(np.arange(n + -n % 32), n - 1)))
+        self.release()
+        return (
+            Genotypes([by_sample[:n]], len(rows))
+            .select(samples=np.arange(count))
+            .planes(slice(None))
+        )
+
     def weighted_sum(
         self, variants: Ints, flips: Bools, slopes: Floats, missing: Floats, pool: Pool
     ) -> Floats:

@@ -15,6 +15,9 @@ lazy from slsgwas.data.genotypes import Genotypes
 CALLED = np.array([1, 0, 1, 1], np.float32)  # by PLINK's two-bit code
 
 
+MOST_ADDED = 2**16  # columns whose integer sums cannot overflow
+
+
 def _transposed(index: Ints, height: int) -> Ints:
     """Where each index goes when its chunk of 256, filled `height` at a time, is transposed."""
     within = index % 256
@@ -33,6 +36,7 @@ class PackedPredictors(Predictors):
         self.genotypes = genotypes
         self.n_samples, self.n_columns = genotypes.n_samples, genotypes.n_variants
         self.places, self.length = _transposed(genotypes.samples, 16), genotypes.length
+        self.run_length = genotypes.slice_length
         counts = genotypes.counts(pool, None if training is None else [training])
         none, one, two, missing = counts[0].T.astype(np.float64)
         # Centres are measured from one copy, so swapping the alleles changes only signs.
@@ -50,6 +54,10 @@ class PackedPredictors(Predictors):
         self._byte_tables[:, 1] = 64 + rounded
         self._slack = (abs(rounded / 64 - self._centres) * missing * self._scales).astype("f4")
         self._byte_places = _transposed(genotypes.samples, 4).astype(np.int64)
+        within = genotypes.samples.astype(np.int64) % 256
+        self._sum_places = (
+            genotypes.samples - within + 64 * (within % 4) + 16 * (within // 4 % 4) + within // 16
+        )
         self._dither = np.random.default_rng(0).random(self.n_samples, np.float32)
 
         self._length = padded(self.n_samples)
@@ -87,31 +95,80 @@ class PackedPredictors(Predictors):
             totals[v], steps[v] = packed.round_to_bytes(
                 vector, self._dither, self._byte_places, spread[v]
             )
-        products = np.empty((count, self.n_columns), np.float32)
-
-        def scan_slice(rows: slice) -> None:
-            packed.scan(
-                self.genotypes.addresses(rows),
-                self._byte_tables[rows],
-                self._centres[rows],
-                self._scales[rows],
-                spread,
-                totals,
-                steps,
-                products[:, rows],
-            )
-            self.release()
-
-        pool.map(scan_slice, self.slices())
+        products = self._scan(np.arange(self.n_columns), spread, totals, steps, 1, pool)
         return [
             Scan(products[v], 4 * step * self.n_samples**0.5, 127 * step, self._slack)
             for v, step in enumerate(steps.tolist())
         ]
 
-    def slices(self) -> list[slice]:
-        return self.genotypes.slices()
+    def multiply(self, vectors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        spread = aligned_zeros((digits * len(vectors), self.length), np.int8)
+        totals, steps = packed.to_digits(
+            np.ascontiguousarray(vectors, "f4"), self._byte_places, spread
+        )
+        return self._scan(ids, spread, totals, steps, digits, pool)
 
-    def streamed(self, rows: slice, form: Form = "values") -> Columns:
+    def _scan(
+        self, ids: Ints, spread: Ints, totals: Ints, steps: Floats, digits: int, pool: Pool
+    ) -> Floats:
+        products = np.empty((len(spread) // digits, len(ids)), np.float32)
+
+        def scan_run(run: slice) -> None:
+            rows = ids[run]
+            tables = self._byte_tables.take(rows, 0)
+            centres, scales = self._centres[rows], self._scales[rows]
+            packed.scan(
+                self.genotypes.addresses(rows),
+                tables,
+                centres,
+                scales,
+                spread,
+                totals,
+                steps,
+                products[:, run],
+            )
+            self.release()
+
+        pool.map(scan_run, self.runs(len(ids)))
+        return products
+
+    def combine(self, factors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        result = np.zeros((len(factors), self.n_samples), np.float32)
+        for start in range(0, len(ids), MOST_ADDED):
+            part = slice(start, start + MOST_ADDED)
+            self._add(factors[:, part], ids[part], result, pool, digits)
+        return result
+
+    def _add(self, factors: Floats, ids: Ints, out: Floats, pool: Pool, digits: int) -> None:
+        """Sums are exact integers, so it does not matter how the threads share the columns."""
+        whole = np.empty((digits * len(factors), len(ids) + -len(ids) % 4), np.int8)
+        scaled = np.multiply(factors, self._scales[ids], dtype=np.float32, order="C")
+        totals, steps = packed.to_digits(scaled, np.arange(len(ids)), whole)
+        runs = self.runs(len(ids))
+        waiting = iter(runs)
+
+        def add_runs(_: int) -> Ints:
+            sums: Ints = aligned_zeros((len(whole), self.length), np.int32)
+            for run in waiting:
+                rows = ids[run]
+                packed.add_rows(
+                    self.genotypes.addresses(rows),
+                    self._byte_tables.take(rows, 0),
+                    whole,
+                    run.start,
+                    sums,
+                )
+                self.release()
+                pool.poll()
+            return sums
+
+        sums, *others = pool.map(add_runs, range(min(len(runs), pool.executor.workers)))
+        for each in others:
+            sums += each
+        centres = whole[:, : len(ids)] @ self._centres[ids]
+        packed.from_digits(sums, self._sum_places, totals, centres, steps, out)
+
+    def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
         tables = self._tables[rows]
         if form != "values":
             tables = tables**2 if form == "squares" else np.tile(CALLED, (len(tables), 1))

@@ -11,6 +11,7 @@ from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addre
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.transient import Transient
 
+TASKS_PER_SUM = 8
 type Form = Literal["values", "squares", "called"]  # the last is 1, or 0 for a missing value
 
 
@@ -44,6 +45,7 @@ class Predictors(Transient, ABC):
     means: Floats  # of the raw values
     deviations: Floats
     length: int  # of a streamed column
+    run_length: int  # columns in one short task
     places: Ints  # each sample's entry in a streamed column
 
     @abstractmethod
@@ -55,11 +57,18 @@ class Predictors(Transient, ABC):
         """One quick pass over all columns, for padded vectors."""
 
     @abstractmethod
-    def slices(self) -> list[slice]:
-        """Runs of columns that each make a short task."""
+    def multiply(self, vectors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        """Vectors × columns: the products of many vectors with some columns, at top speed.
+
+        Each vector may be rounded to within 254^-digits of its largest entry.
+        """
 
     @abstractmethod
-    def streamed(self, rows: slice, form: Form = "values") -> Columns:
+    def combine(self, factors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
+        """Vectors × samples: for each row of factors, the sum of some columns times them. As `multiply`."""
+
+    @abstractmethod
+    def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
         """A run of columns where they lie, for one use. Call `release` after it."""
 
     @abstractmethod
@@ -71,8 +80,9 @@ class Predictors(Transient, ABC):
 
     def rows(self, ids: Ints) -> Floats:
         """Some columns as rows of one value per sample."""
-        values = self.columns(ids).combine(np.eye(len(ids)))
-        return values[:, : self.n_samples].astype(np.float64)
+        values = self.streamed(ids).dense().take(self.places, axis=1)
+        self.release()
+        return values
 
     def placed(self, vectors: Floats) -> Floats:
         """Rows of one value per sample, laid out like the streamed columns."""
@@ -80,13 +90,37 @@ class Predictors(Transient, ABC):
         placed[:, self.places] = vectors
         return placed
 
-    def products(self, vectors: Floats, pool: Pool, form: Form = "values") -> Floats:
-        """Vectors × columns: exact products with every column."""
-        placed, products = self.placed(vectors), np.empty((len(vectors), self.n_columns))
+    def products(
+        self, vectors: Floats, pool: Pool, form: Form = "values", ids: Ints | None = None
+    ) -> Floats:
+        """Vectors × columns: products in single precision with some columns, or with all."""
+        ids = np.arange(self.n_columns) if ids is None else ids
+        placed, products = self.placed(vectors), np.empty((len(vectors), len(ids)))
 
-        def multiply(rows: slice) -> None:
-            products[:, rows] = self.streamed(rows, form).products(placed)
+        def multiply(run: slice) -> None:
+            products[:, run] = self.streamed(ids[run], form).products(placed)
             self.release()
 
-        pool.map(multiply, self.slices())
+        pool.map(multiply, self.runs(len(ids)))
         return products
+
+    def sums(self, factors: Floats, pool: Pool, form: Form = "values") -> Floats:
+        """Vectors × samples: as `combine` for all columns, in single precision."""
+        runs = self.runs(self.n_columns)
+
+        def add(first: int) -> Floats:  # tasks follow the data alone, and so do the sums
+            total = np.zeros((len(factors), self.length))
+            for run in runs[first::TASKS_PER_SUM]:
+                total += self.streamed(run, form).combine(np.ascontiguousarray(factors[:, run]))
+                self.release()
+            return total
+
+        parts = pool.map(add, range(min(len(runs), TASKS_PER_SUM)))
+        return sum(parts, np.zeros((len(factors), self.length)))[:, self.places]
+
+    def runs(self, count: int) -> list[slice]:
+        """Runs of a list of this many columns that each make a short task."""
+        return [
+            slice(start, min(start + self.run_length, count))
+            for start in range(0, count, self.run_length)
+        ]

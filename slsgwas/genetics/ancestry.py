@@ -1,84 +1,169 @@
-"""Principal components of LD-pruned genotypes, in PLINK 2's scaling."""
+"""Ancestry from genotypes: LD pruning, principal components, and how many of them are real."""
 
-from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
-lazy from scipy.sparse.linalg import LinearOperator, eigsh
 
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.predictors import Predictors
-from slsgwas.errors import InputError
-from slsgwas.genetics import ld
-from slsgwas.genetics.loci import clump
-from slsgwas.kernels.graph import Graph
-from slsgwas.kernels.primitives import aligned_zeros, padded
 from slsgwas.runtime.pool import Pool
 
-# These two bound the pairs that pruning holds, however dense or unplaced the SNPs are.
-PRUNING_BLOCK, MOST_IN_WINDOW = 2**14, 1000
+MOST_IN_WINDOW = 1000  # SNPs, which bounds the work however dense or unplaced they are
+PRUNING_BLOCK = 4096  # SNPs at most
+MOST_COMPONENTS = 10
+LEAST_INFLATION = 1.2  # of the other half's tests along a component that is ancestry
 TOLERANCE = 1e-5  # of an eigenvector's residual, relative to its eigenvalue
 NEGLIGIBLE = 1e-5  # of the first eigenvalue: rounding, where the genotypes' rank has run out
-TASKS_PER_PASS = 32
+LOOK_STEPS = 8
+MOST_STEPS = 300
 
 
 class Components(NamedTuple):
-    """Each row of `scores` has length 1, and is that row of `loadings` times (copies − `means`)."""
+    """Each row of `scores` has length 1, and is that row of `loadings` times (copies − means)."""
 
     eigenvalues: Floats
     scores: Floats
     loadings: Floats
-    means: Floats
 
 
-def prune(genotypes: Genotypes, ends: Ints, r2: float, pool: Pool) -> Ints:
+def prune(genotypes: Genotypes, minor: Floats, ends: Ints, r2: float, pool: Pool) -> Ints:
     """The polymorphic SNPs, less those in LD with a more common one that stays.
 
-    SNPs are in genomic order, and `ends` is the row just past each one's window.
+    SNPs are in genomic order, with their `minor` allele frequencies. `ends` is the row just past
+    each one's window.
     """
-    none, one, two, _ = genotypes.counts(pool)[0].T
-    minor = (2.0 * np.minimum(none, two) + one) / np.maximum(none + one + two, 1)
-    kept = minor > 0
-    if not kept.any():
-        raise InputError("No autosomal SNP varies, so there are no principal components.")
-    ends = np.minimum(ends, np.arange(len(ends)) + 1 + MOST_IN_WINDOW)
+    kept, places = minor > 0, np.arange(len(ends))
+    ends = np.minimum(ends, places + 1 + MOST_IN_WINDOW)
+    step = int(np.clip(2**25 // genotypes.n_samples, 256, PRUNING_BLOCK))
 
-    def prune_block(start: int) -> None:
-        # Earlier SNPs that reach into the block are settled, so they go first.
-        first = max(start - MOST_IN_WINDOW, 0)
-        rows = first + np.flatnonzero(kept[first : start + PRUNING_BLOCK])
-        if len(rows):
-            block = genotypes.select(variants=rows)
-            pairs = ld.linked_pairs(block, rows.searchsorted(ends[rows]), r2**0.5, pool.quiet)
-            merit = np.where(rows < start, np.inf, minor[rows])
-            kept[rows] = False
-            kept[rows[clump(Graph.from_edges(len(rows), pairs), merit)[1]]] = True
+    def prune_stretch(stretch: tuple[int, int]) -> None:
+        for start in range(*stretch, step):
+            # Earlier SNPs that reach into the block are settled, so they go first.
+            first = int(ends.searchsorted(start, "right"))
+            rows = first + np.flatnonzero(kept[first : min(start + step, stretch[1])])
+            order = np.argsort(-np.where(rows < start, np.inf, minor[rows]), kind="stable")
+            stops = rows.searchsorted(ends[rows])
+            starts = stops.searchsorted(np.arange(len(rows)), "right")
+            kept[rows] = genotypes.planes(rows).prune(order, starts, stops, r2**0.5)
+            pool.poll()
 
-    if r2 < 1:
-        starts = range(0, len(kept), PRUNING_BLOCK)
-        with pool.progress("Pruning", len(starts)) as advance:
-            for start in starts:
-                prune_block(start)
-                advance(1)
+    if r2 < 1:  # no window crosses from one stretch to the next
+        pool.map(
+            prune_stretch, list(pairwise([0, *(ends[ends == places + 1]).tolist()])), "Pruning"
+        )
     return np.flatnonzero(kept)
 
 
-def principal_components(genotypes: Genotypes, count: int, pool: Pool) -> Components:
-    """The leading components of all the SNPs; fewer if the genotypes hold fewer."""
-    predictors = genotypes.standardised(pool)
-    relationship = _Relationship(predictors, pool)
-    values, vectors = _leading(relationship, count, pool)
-    # One more product gives scores that are by construction the loadings' projection.
-    factors = np.empty((len(values), predictors.n_columns))
-    scores = relationship.times(vectors, factors)
+class Relationship:
+    """The samples × samples matrix ZZᵀ/m of some SNPs, never formed. Z is (copies − 2p)/√(2pq)."""
+
+    def __init__(self, predictors: Predictors, ids: Ints, pool: Pool) -> None:
+        self.predictors, self.ids, self.pool = predictors, ids, pool
+        means, deviations = predictors.means[ids], predictors.deviations[ids]
+        self.weights = deviations**2 / np.maximum(means * (1 - means / 2), 1e-300) / len(ids)
+
+    def times(self, vectors: Floats, digits: int) -> Floats:
+        """The product with each row."""
+        factors = self.predictors.multiply(vectors, self.ids, self.pool, digits)
+        factors *= self.weights
+        return self.predictors.combine(factors, self.ids, self.pool, digits)
+
+    def leading(
+        self, count: int, digits: int, steps: int, tolerance: float = 0
+    ) -> tuple[Floats, Floats]:
+        """The largest eigenvalues and their eigenvectors as rows, by block Lanczos with restarts."""
+        n, width = self.predictors.n_samples, max(count + 2, 6)
+        block: Floats = np.random.default_rng(0).standard_normal((width, n))
+        basis = images = np.empty((0, n))
+        values, vectors = np.empty(0), basis
+        with self.pool.progress("Finding components", 1) as advance:
+            for step in range(steps):
+                if not len(block := _new_directions(block, basis)):
+                    break
+                basis, images = (
+                    np.vstack([basis, block]),
+                    np.vstack([images, self.times(block, digits)]),
+                )
+                values, turn = np.linalg.eigh(basis @ images.T)
+                values, turn = values[::-1], turn[:, ::-1].T
+                vectors = turn[:width] @ basis
+                block = turn[:width] @ images - values[:width, None] * vectors  # the residuals
+                errors = np.linalg.norm(block, axis=1) / np.maximum(
+                    values[:width], NEGLIGIBLE * values[0] + 1e-300
+                )
+                if (errors[:count] <= tolerance).all():
+                    break
+                block = block[errors > tolerance / 3]
+                if len(basis) > 10 * width:
+                    basis, images = turn[: 4 * width] @ basis, turn[: 4 * width] @ images
+                advance(0.1 * 0.9**step)  # the number of steps is not known in advance
+        real = int((values[:count] > NEGLIGIBLE * values.max(initial=NEGLIGIBLE)).sum())
+        return values[:real], vectors[:real]
+
+
+def _new_directions(block: Floats, basis: Floats) -> Floats:
+    """An orthonormal basis of what the rows add to another."""
+    new: Floats = block / np.maximum(np.linalg.norm(block, axis=1, keepdims=True), 1e-300)
+    for _ in range(2):  # the second pass removes the first one's rounding error
+        new = new - (new @ basis.T) @ basis
+        sizes, turn = np.linalg.eigh(new @ new.T)
+        new = (turn[:, sizes > 1e-10] / np.sqrt(sizes[sizes > 1e-10])).T @ new
+    return new
+
+
+def principal_components(
+    predictors: Predictors, count: int, pool: Pool, *, exact: bool = True
+) -> Components:
+    """The leading components of all the SNPs; fewer if the genotypes hold fewer.
+
+    Without `exact`, they are only as accurate as covariates need to be.
+    """
+    ids = np.arange(predictors.n_columns)
+    matrix = Relationship(predictors, ids, pool)
+    values, vectors = matrix.leading(
+        count, 3 if exact else 2, MOST_STEPS, TOLERANCE if exact else 2e-3
+    )
+    # One more product, with missing calls exactly at the mean, gives scores that are by
+    # construction the loadings' projection.
+    factors = predictors.products(vectors, pool) * matrix.weights
+    scores = predictors.sums(factors, pool)
     peaks = scores[np.arange(len(scores)), abs(scores).argmax(axis=1)]
     scales = (np.sign(peaks) / np.linalg.norm(scores, axis=1))[:, None]
-    scores *= scales
     factors *= scales
     factors /= np.where(predictors.deviations > 0, predictors.deviations, np.inf)
-    return Components(values, scores, factors, predictors.means)
+    return Components(values, scores * scales, factors)
+
+
+def ancestry_inflations(predictors: Predictors, chromosomes: Ints, pool: Pool) -> list[float]:
+    """For each component that is ancestry, the mean χ² along it in the other half of the genome.
+
+    Local LD also makes components, but the other half does not vary along those.
+    """
+    count, n = predictors.n_columns, predictors.n_samples
+    cuts = np.flatnonzero(np.diff(chromosomes)) + 1
+    cut = int(
+        min(
+            [*cuts[abs(cuts - count / 2) < count / 4]] or [count // 2],
+            key=lambda at: abs(at - count / 2),
+        )
+    )
+    one, other = np.arange(cut), np.arange(cut, count)
+    _, vectors = Relationship(predictors, one, pool).leading(MOST_COMPONENTS, 1, LOOK_STEPS)
+    bar = max(LEAST_INFLATION, 1 + 5 * (2 / len(other)) ** 0.5)
+    accepted, inflations = np.full((1, n), n**-0.5), list[float]()
+    for vector in vectors:
+        if not len(direction := _new_directions(vector[None], accepted)):
+            break
+        products = predictors.multiply(direction, other, pool)
+        if (inflation := float(np.square(products).mean())) <= bar:
+            break
+        inflations.append(inflation)
+        # The other half's own estimate goes too, or what the first half missed would count again.
+        both = np.vstack([direction, predictors.combine(products, other, pool)])
+        accepted = np.vstack([accepted, _new_directions(both, accepted)])
+    return inflations
 
 
 def personal_components(scores: Floats, fewest: int) -> Bools:
@@ -92,75 +177,3 @@ def personal_components(scores: Floats, fewest: int) -> Bools:
         worst = shares[:, leverages.argmax()].argmax()
         shares[worst], personal[worst] = 0, True
     return personal
-
-
-class _Relationship:
-    """The samples × samples matrix ZZᵀ/m, never formed. Z is (copies − 2p)/√(2pq)."""
-
-    def __init__(self, predictors: Predictors, pool: Pool) -> None:
-        self._predictors, self._pool = predictors, pool
-        self.size, count = predictors.n_samples, predictors.n_columns
-        self.rank_bound = min(self.size, count)
-        expected = predictors.means * (1 - predictors.means / 2)
-        self._weights = predictors.deviations**2 / np.maximum(expected, 1e-300) / count
-        # Tasks are cut by the data alone, so sums are the same at any thread count.
-        step = max(2**21 // padded(self.size), 48)  # a run stays in cache for both products
-        runs: list[Ints] = np.split(np.arange(count), range(step, count, step))
-        self._tasks = [runs[i::TASKS_PER_PASS] for i in range(min(len(runs), TASKS_PER_PASS))]
-
-    def times(self, vectors: Floats, factors: Floats | None = None) -> Floats:
-        """The product with each row. `factors` receives the weight of each column in it."""
-        spread = aligned_zeros((len(vectors), padded(self.size)), np.float32)
-        spread[:, : self.size] = vectors
-
-        def multiply(runs: list[Ints]) -> Floats:
-            total = np.zeros(spread.shape)
-            for ids in runs:
-                columns = self._predictors.columns(ids)
-                weighted = columns.products(spread) * self._weights[ids]
-                if factors is not None:
-                    factors[:, ids] = weighted
-                total += columns.combine(weighted)
-            return total
-
-        return sum(self._pool.map(multiply, self._tasks), np.zeros(spread.shape))[:, : self.size]
-
-
-def _leading(matrix: _Relationship, count: int, pool: Pool) -> tuple[Floats, Floats]:
-    """The largest eigenvalues, falling, and their eigenvectors as rows."""
-    rng, width = np.random.default_rng(0), 3 * count + 40
-    if matrix.rank_bound <= width + 1:
-        # Lanczos would run out of directions, so a basis of the whole range takes its place.
-        span = matrix.times(rng.standard_normal((matrix.rank_bound, matrix.size)))
-        basis = np.linalg.qr(span.T)[0]
-        values, vectors = np.linalg.eigh(matrix.times(basis.T) @ basis)
-        vectors = basis @ vectors
-    else:
-        values, vectors = _lanczos(
-            matrix.times, rng.standard_normal(matrix.size), count, width, pool
-        )
-    best = np.argsort(-values, kind="stable")[:count]
-    best = best[values[best] > NEGLIGIBLE * max(values.max(), NEGLIGIBLE)]
-    if not len(best):
-        raise InputError("The samples do not differ, so there are no principal components.")
-    return values[best], vectors.T[best]
-
-
-def _lanczos(
-    times: Callable[[Floats], Floats], start: Floats, count: int, width: int, pool: Pool
-) -> tuple[Floats, Floats]:
-    # The number of products is not known in advance: each covers a share of what is left.
-    solve = eigsh  # loads SciPy's own BLAS, which the run's limit has therefore missed
-    with pool.progress("FittedModel components", 1) as advance, threadpool_limits(1, "blas"):
-        left = 1.0
-
-        def product(vector: Floats) -> Floats:
-            nonlocal left
-            advance(left / (2 * width))
-            left -= left / (2 * width)
-            return times(vector.reshape(1, -1))
-
-        operator = LinearOperator((len(start), len(start)), product, dtype=np.float64)
-        values, vectors = solve(operator, count, which="LA", v0=start, ncv=width, tol=TOLERANCE)
-        advance(left)
-    return values, vectors

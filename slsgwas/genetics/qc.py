@@ -1,4 +1,4 @@
-"""The statistics of quality control: allele counts, Hardy-Weinberg tests and sex from X."""
+"""The statistics of quality control: allele counts, tests of Hardy-Weinberg and of missingness, and sex."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -8,11 +8,22 @@ import numpy as np
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.genotypes import HETEROZYGOUS_CODE, Genotypes
 from slsgwas.data.matrix import MISSING, Matrix
+from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import FEMALE, MALE
-from slsgwas.kernels.hwe import exact_test
+from slsgwas.kernels.hwe import exact_test, fisher_test
+from slsgwas.kernels.single import normal_p
 from slsgwas.runtime.pool import Pool
 
 TESTS_PER_TASK = 2**14
+ROUNDING = 1e-11  # a value within this share of its threshold equals it, and so passes
+
+
+def above(values: Floats, threshold: float) -> Bools:
+    return values > threshold * (1 + ROUNDING)
+
+
+def below(values: Floats, threshold: float) -> Bools:
+    return values < threshold * (1 - ROUNDING)
 
 
 @dataclass
@@ -24,6 +35,7 @@ class Tally:
     a2: Floats
     diploid: Ints
     diploid_controls: Ints | None
+    missing_by_group: Ints  # calls in everyone, and in any controls
     n_heterozygous_in_males: int  # variants on X
     _hwe: Floats | None = None
 
@@ -35,14 +47,16 @@ class Tally:
         groups = [np.ones(len(sex), np.bool_), *([] if controls is None else [controls])]
         counts, affected = genotypes.counts(pool, groups), 0
         missing = counts[0, :, MISSING] / len(sex)
-        a1, a2 = _alleles(counts[0])
+        (a1, a2), by_group = _alleles(counts[0]), counts[:, :, MISSING].copy()
         if len(on_x):
             by_sex = [sex == MALE, *(group & (sex == FEMALE) for group in groups)]
             males, *females = genotypes.select(variants=on_x).counts(pool, by_sex)
             for total, of_males in zip((a1, a2), _alleles(males), strict=True):
                 total[on_x] -= of_males / 2
             counts[:, on_x], affected = females, int(np.count_nonzero(males[:, 1]))
-        return cls(missing, a1, a2, counts[0], None if controls is None else counts[1], affected)
+        return cls(
+            missing, a1, a2, counts[0], None if controls is None else counts[1], by_group, affected
+        )
 
     def hwe(self, pool: Pool) -> Floats:
         """The p-values in all samples, which the filter and the table share."""
@@ -78,6 +92,66 @@ def hwe_p(counts: Ints, pool: Pool) -> Floats:
     return p_values
 
 
+def missingness_p(in_all: Ints, in_controls: Ints, n: int, n_controls: int) -> Floats:
+    """Fisher's exact test of each variant's missing calls in cases against those in controls."""
+    keys, places = np.unique(in_all.astype(np.int64) * (n + 1) + in_controls, return_inverse=True)
+    everyone, controls = np.divmod(keys, n + 1)
+    cases = everyone - controls
+    tables = np.column_stack([cases, n - n_controls - cases, controls, n_controls - controls])
+    p_values: Floats = fisher_test(tables.astype(np.float64))[places]
+    return p_values
+
+
+def _frequency_terms(predictors: Predictors, basis: Floats, pool: Pool) -> Floats:
+    """Terms × SNPs: B such that basisᵀB is each sample's own allele frequency less a half.
+
+    The orthonormal `basis` starts with a constant.
+    """
+    terms: Floats = (
+        predictors.multiply(basis, np.arange(predictors.n_columns), pool)
+        * predictors.deviations
+        / 2
+    )
+    terms[0] = (predictors.means - 1) / 2 / basis[0, 0]
+    return terms
+
+
+def _with_constant(scores: Floats) -> Floats:
+    basis: Floats = np.linalg.qr(np.vstack([np.ones(scores.shape[1]), scores]).T)[0].T
+    return basis
+
+
+def inbreeding(genotypes: Genotypes, predictors: Predictors, scores: Floats, pool: Pool) -> Floats:
+    """Each sample's F: its share of the heterozygous calls, expected from its ancestry, that it lacks.
+
+    `scores` is components × samples.
+    """
+    basis, count = _with_constant(scores), genotypes.n_variants
+    terms = _frequency_terms(predictors, basis, pool)
+    expected = 0.5 - 2 * np.einsum("ai,ai->i", (terms @ terms.T / count) @ basis, basis)
+    expected *= count - genotypes.sample_missing(pool)
+    lacking: Floats = 1 - genotypes.count_by_sample(HETEROZYGOUS_CODE, pool) / np.maximum(
+        expected, 1
+    )
+    return lacking
+
+
+def structured_hwe_p(genotypes: Genotypes, scores: Floats, inbred: Floats, pool: Pool) -> Floats:
+    """Likelihood-ratio tests against the heterozygosity that ancestry and inbreeding lead to."""
+    predictors, basis = genotypes.standardised(pool), _with_constant(scores)
+    terms, outbred = _frequency_terms(predictors, basis, pool), 1 - inbred
+    mixed = outbred.mean() / 2 - 2 * np.einsum(
+        "aj,aj->j", (basis * outbred) @ basis.T @ terms, terms
+    ) / len(outbred)
+    counts, share = genotypes.counts(pool)[0, :, :3], predictors.means / 2
+    called = np.maximum(counts.sum(axis=1), 1)
+    # Even among inbred lines, one heterozygote is no surprise.
+    mixed = np.minimum(np.maximum(mixed, 1 / called), 2 * np.minimum(share, 1 - share))
+    expected = called[:, None] * np.column_stack([1 - share - mixed / 2, mixed, share - mixed / 2])
+    deviance = 2 * (counts * np.log(np.maximum(counts, 1) / np.maximum(expected, 1e-3))).sum(axis=1)
+    return normal_p(np.sqrt(np.maximum(deviance, 0)))
+
+
 def heterozygosity_on_x(genotypes: Genotypes, male: Bools, pool: Pool) -> tuple[Ints, Floats]:
     """Each sample's heterozygous calls, and the number expected of a female, as in PLINK 1.9."""
     males, others = genotypes.counts(pool, [male, ~male])
@@ -86,9 +160,5 @@ def heterozygosity_on_x(genotypes: Genotypes, male: Bools, pool: Pool) -> tuple[
     varying = np.flatnonzero(a1 * a2 > 0)
     genotypes, a1, a2 = genotypes.select(variants=varying), a1[varying], a2[varying]
     shares = (2 * a1 * a2 / (a1 + a2) ** 2)[None]
-    predictors, expected = genotypes.standardised(pool), np.zeros(len(male))
-    for rows in predictors.slices():
-        called = predictors.streamed(rows, "called")
-        expected += called.combine(shares[:, rows])[0, predictors.places]
-        predictors.release()
+    (expected,) = genotypes.standardised(pool).sums(shares, pool, "called")
     return genotypes.count_by_sample(HETEROZYGOUS_CODE, pool), expected

@@ -61,7 +61,7 @@ def wald_tests(
     results[:, [0, 3]] = 0
     for wanted in np.unique(on_x):
         if start := _with_sex(null, sex) if wanted else null:
-            runs = _runs(on_x == wanted, predictors.slices())
+            runs = _runs(on_x == wanted, predictors.runs(predictors.n_columns))
             shared = predictors, _vectors(start, predictors)
             found = pool.over_blocks(_test, shared, runs, "Screening")
             results[on_x == wanted] = np.concatenate(found)

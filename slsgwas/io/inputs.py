@@ -54,10 +54,25 @@ class Inputs(Settings):
         None, "A,B", "The columns of --covar to use.  [default: all]", words=True
     )
     sex: bool = option(False, "", "Add the .fam's sex as covariate SEX.")
-    pcs: int | None = option(None, "K", "Add this many principal components as covariates.", 0, 100)
     id_column: str | None = option(
         None, "NAME", "The column of sample IDs, if its name is unusual."
     )
+
+    structure: Literal["auto", "none"] = option(
+        "auto", "", "Look for ancestry and relatives, and allow for them."
+    )
+    pcs: int | str | None = option(
+        None,
+        "auto|K",
+        "Principal components to add as covariates.  [default: auto]",
+        0,
+        100,
+        type=str,
+    )
+    transform: Literal["auto", "none", "rank"] | None = option(
+        None, "", "Test a quantitative trait's normal scores.  [default: auto, if it is skewed]"
+    )
+    fdr: float = option(0.05, "SHARE", "The share of signals that may be false.", 1e-300, 0.5)
 
     keep: File | None = option(None, "FILE", "Use only these samples.")
     remove: File | None = option(None, "FILE", "Leave these samples out.")
@@ -85,6 +100,10 @@ class Inputs(Settings):
 
     def __post_init__(self) -> None:
         self._wrap_data()
+        if isinstance(self.pcs, str):
+            if not (self.pcs.lower() == "auto" or self.pcs.isdecimal()):
+                raise UsageError(f"--pcs takes auto or a whole number, not {self.pcs!r}.")
+            object.__setattr__(self, "pcs", int(self.pcs) if self.pcs.isdecimal() else None)
         super().__post_init__()
         for field in ("case", "chr"):  # from Python, these come naturally as numbers
             if isinstance(value := getattr(self, field), Integral):
@@ -162,6 +181,11 @@ class Inputs(Settings):
         if self.array:
             return (self.sample_table or self.array).label
         return Path(self.matrix or self.prefixes[0] + self._suffixes[2])
+
+    @property
+    def n_pcs(self) -> int | None:
+        """The number of components asked for, or None to leave it to the data."""
+        return None if self.pcs is None else int(self.pcs)
 
     @property
     def trait_asked_for(self) -> bool:

@@ -30,6 +30,7 @@ class SavedVariant:
     mean: float  # copies of A1 in training, which a missing call takes
     beta: float  # per copy of A1
     sd: float  # of the copies in training
+    signal: Whole | None = None  # the number of the signal that it tags
 
 
 @dataclass(frozen=True)
@@ -123,8 +124,12 @@ class SavedModel:
     sex_from_fam: bool = False  # the covariate SEX is --sex, not a column of --covar
     # Variants from across the training data, which show a new cohort's strand and build.
     landmarks: Panel | None = None
-    # With --pcs: the values MEAN, PC1, PC2… of `LoadedStudy.loadings`.
+    # With components: the values MEAN, PC1, PC2… of `LoadedStudy.loadings`.
     components: Panel | None = None
+    automatic_components: bool = (
+        False  # the user did not ask for them, and need not supply their SNPs
+    )
+    n_signals: Whole | None = None  # None if the whole model was asked for, and not its findings
 
     def __post_init__(self) -> None:
         if self.binary and not 0 < (self.case_share or 0) < 1:
@@ -149,6 +154,15 @@ class SavedModel:
     def __repr__(self) -> str:
         return f"<SavedModel {self.id.name} of {self.trait}: {len(self.variants):,} variants>"
 
+    def findings(self) -> SavedModel:
+        """The model cut down to the variants that tag a signal, if it marks those."""
+        tagging = [variant for variant in self.variants if variant.signal]
+        return (
+            replace(self, variants=tagging)
+            if self.n_signals == 0 or (self.n_signals and tagging)
+            else self
+        )
+
     def check_input(self, is_matrix: bool) -> None:
         """Refuse genotypes for a model of a matrix, and the reverse."""
         if is_matrix != (self.predictors == "matrix"):
@@ -156,10 +170,10 @@ class SavedModel:
             raise InputError(f"The model was fitted to {needed} input, and takes only that.")
 
     def table(self) -> pl.DataFrame:
-        """The variants as ID CHROM POS A1 A2 MEAN BETA SD."""
+        """The variants as ID CHROM POS A1 A2 MEAN BETA SD SIGNAL."""
         rows = [tuple(vars(variant).values()) for variant in self.variants]
         numbers = dict.fromkeys(["MEAN", "BETA", "SD"], pl.Float64)
-        return pl.DataFrame(rows, {**SITE, **numbers}, orient="row")
+        return pl.DataFrame(rows, {**SITE, **numbers, "SIGNAL": pl.Int64}, orient="row")
 
 
 class _Header(msgspec.Struct):

@@ -2,6 +2,10 @@ from typing import Any
 
 from slsgwas.arrays import Floats, Ints
 
+def add_group_sums(
+    vectors: Floats, members: Ints, starts: Ints, factors: Floats, out: Floats
+) -> None: ...
+
 class Graph:
     @property
     def degrees(self) -> Floats: ...

@@ -6,6 +6,21 @@ from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t
 
 
+def add_group_sums(const float[:, ::1] vectors, const int64_t[::1] members, const int64_t[::1] starts,
+                   const double[::1] factors, float[:, ::1] out):
+    """To the entries members[starts[g]:starts[g + 1]] of `out`, add factors[g] times the vector's sum there."""
+    cdef int64_t v, g, i
+    cdef double total
+    with nogil:
+        for v in range(vectors.shape[0]):
+            for g in range(factors.shape[0]):
+                total = 0
+                for i in range(starts[g], starts[g + 1]):
+                    total += vectors[v, members[i]]
+                for i in range(starts[g], starts[g + 1]):
+                    out[v, members[i]] += factors[g] * total
+
+
 cdef class Graph:
     """Row j's neighbours are neighbours[offsets[j]:offsets[j + 1]], in rising order."""
 

@@ -1,4 +1,6 @@
-"""The exact test of Hardy-Weinberg equilibrium (Wigginton, Cutler and Abecasis 2005)."""
+"""Exact tests: of Hardy-Weinberg equilibrium (Wigginton, Cutler and Abecasis 2005), and Fisher's."""
+
+import numpy as np
 
 # The observed table's weight. It is small, so weights overflow only after p has underflowed.
 cdef double OBSERVED = 2.0 ** -64
@@ -8,35 +10,58 @@ cdef double TIE = 1 + 1e-10
 cdef double NEGLIGIBLE = 1e-13
 
 
+cdef struct Weights:  # of the tables that are no likelier than the observed one, and of the others
+    double tail, likelier
+
+
+cdef inline bint count(Weights *sums, double weight) noexcept nogil:
+    """Add a table's weight, and say whether to walk on. The weight is 0 past the last table."""
+    if weight <= OBSERVED * TIE:
+        sums.tail += weight
+    else:
+        sums.likelier += weight
+    return weight > OBSERVED * NEGLIGIBLE and sums.likelier <= OVERFLOW
+
+
 cdef double exact_p(double hom1, double het, double hom2) noexcept nogil:
     """Walk outward from the observed table through those with the same allele counts."""
-    cdef double tail = OBSERVED, likelier = 0
-    cdef double tie = OBSERVED * TIE, negligible = OBSERVED * NEGLIGIBLE
+    cdef Weights sums = Weights(OBSERVED, 0)
     cdef double weight = OBSERVED, first = hom1, mixed = het, second = hom2
-    while weight > negligible:  # fewer heterozygotes; the weight is 0 past the last table
-        first += 1
-        second += 1
+    while True:  # fewer heterozygotes
+        first, second = first + 1, second + 1
         weight *= mixed * (mixed - 1) / (4 * first * second)
         mixed -= 2
-        if weight <= tie:
-            tail += weight
-        else:
-            likelier += weight
-            if likelier > OVERFLOW:
-                return 0
+        if not count(&sums, weight):
+            break
     weight, first, mixed, second = OBSERVED, hom1, het, hom2
-    while weight > negligible:  # more heterozygotes
+    while True:  # more
         mixed += 2
         weight *= 4 * first * second / (mixed * (mixed - 1))
-        first -= 1
-        second -= 1
-        if weight <= tie:
-            tail += weight
-        else:
-            likelier += weight
-            if likelier > OVERFLOW:
-                return 0
-    return tail / (tail + likelier)
+        first, second = first - 1, second - 1
+        if not count(&sums, weight):
+            return sums.tail / (sums.tail + sums.likelier)
+
+
+def fisher_test(const double[:, ::1] tables):
+    """Two-sided p-values of 2 × 2 tables, each given as a row a, b, c, d."""
+    result = np.empty(tables.shape[0])
+    cdef double[::1] out = result
+    cdef Weights sums
+    cdef double weight, a, b, c, d
+    cdef Py_ssize_t row, way
+    for row in range(tables.shape[0]):
+        sums = Weights(OBSERVED, 0)
+        for way in range(2):
+            weight = OBSERVED
+            a, b, c, d = tables[row, way], tables[row, 1 - way], tables[row, 2 + way], tables[row, 3 - way]
+            while True:
+                a, d = a + 1, d + 1
+                weight *= b * c / (a * d)
+                b, c = b - 1, c - 1
+                if not count(&sums, weight):
+                    break
+        out[row] = sums.tail / (sums.tail + sums.likelier)
+    return result
 
 
 def exact_test(const int[:, ::1] counts, double[::1] p_values):

@@ -112,3 +112,70 @@ cdef class Planes:
                 simd().plane_dots(&self.bits[left[i], 0], &self.bits[right[i], 0], 1, self.words, &product)
                 out[i] = self.correlation(left[i], self, right[i], product, 0)
         return result
+
+    def prune(self, const int64_t[::1] order, const int64_t[::1] starts, const int64_t[::1] stops, double cutoff):
+        """Which rows stay, if each in `order` drops the later ones in its window with |r| above the cutoff."""
+        result = np.zeros(order.shape[0], np.bool_)
+        cdef uint8_t[::1] stays = result, settled = np.zeros(order.shape[0], np.uint8)
+        cdef int64_t i, j, k, product
+        with nogil:
+            for i in range(order.shape[0]):
+                j = order[i]
+                if not settled[j]:
+                    stays[j] = settled[j] = True
+                    for k in range(starts[j], stops[j]):
+                        if not settled[k]:
+                            simd().plane_dots(&self.bits[j, 0], &self.bits[k, 0], 1, self.words, &product)
+                            settled[k] = fabs(self.correlation(j, self, k, product, cutoff)) > cutoff
+        return result
+
+    # The rest is for rows that are samples.
+    def close_pairs(self, int64_t first, int64_t stop, const double[::1] limits):
+        """Pairs j < k, for j from `first` to `stop`, whose squared distance is below both their limits.
+
+        A missing call counts as heterozygous.
+        """
+        cdef int64_t count = self.bits.shape[0], tile, start, size, j, k
+        cdef int64_t products[256]
+        cdef double[::1] squares = np.ascontiguousarray(np.asarray(self.moments)[:, 1])
+        cdef int32_t[:, ::1] found = np.empty((256 * (stop - first), 2), np.int32)
+        cdef int64_t n_found = 0
+        pairs = []
+        with nogil:
+            for tile in range(first // 256, (count + 255) // 256):  # its rows stay in cache
+                for j in range(first, stop):
+                    start = max(256 * tile, j + 1)
+                    size = min(256 * tile + 256, count) - start
+                    simd().plane_dots(&self.bits[j, 0], &self.bits[start, 0], size, self.words, products)
+                    for k in range(start, start + size):
+                        if squares[j] + squares[k] - 2 * products[k - start] < min(limits[j], limits[k]):
+                            found[n_found, 0], found[n_found, 1] = j, k
+                            n_found += 1
+                if n_found:
+                    with gil:
+                        pairs.append(np.array(found[:n_found]))
+                    n_found = 0
+        return np.concatenate([np.empty((0, 2), np.int32), *pairs])
+
+    def heterozygous(self):
+        """Each row's calls that are heterozygous or missing."""
+        return self.n - np.asarray(self.moments)[:, 1]
+
+    def distances(self, const int32_t[:, ::1] pairs):
+        """For each pair, where both are called: the squared distance, each one's heterozygotes, the calls."""
+        result = np.empty((4, pairs.shape[0]))
+        cdef double[:, ::1] out = result
+        cdef int64_t i, product
+        cdef int64_t gaps[5]
+        cdef Moments *a
+        cdef Moments *b
+        cdef double called
+        with nogil:
+            for i in range(pairs.shape[0]):
+                a, b = <Moments *>&self.moments[pairs[i, 0], 0], <Moments *>&self.moments[pairs[i, 1], 0]
+                simd().plane_dots(&self.bits[pairs[i, 0], 0], &self.bits[pairs[i, 1], 0], 1, self.words, &product)
+                simd().plane_gaps(&self.bits[pairs[i, 0], 0], &self.bits[pairs[i, 1], 0], self.words, gaps)
+                called = self.n - a.missing - b.missing + gaps[4]
+                out[0, i] = a.squares - gaps[0] + b.squares - gaps[2] - 2 * product
+                out[1, i], out[2, i], out[3, i] = called - a.squares + gaps[0], called - b.squares + gaps[2], called
+        return result

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport fabsf
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.primitives cimport simd
 
@@ -119,17 +119,114 @@ def round_to_bytes(const float[::1] vector, const float[::1] dither, const int64
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
          const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
          const double[::1] steps, float[:, :] out):
-    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / 64 - 1 - centres[j]) . vectors[v]"""
-    cdef int64_t n_vectors = vectors.shape[0], block, first, count, j, v
+    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / 64 - 1 - centres[j]) . vectors[v]
+
+    With fewer rows in `out` than vectors, each row is the sum for a run of them: its digits.
+    """
+    cdef int64_t n_vectors = vectors.shape[0], digits = n_vectors // out.shape[0], block, first, count, j, v, d
     cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
+    cdef double total
     with nogil:
         for block in range((rows.shape[0] + 63) // 64):
             first = 64 * block
             count = min(64, rows.shape[0] - first)
             simd().byte_dots(&rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors,
                              vectors.shape[1], &sums[0, 0])
-            for v in range(n_vectors):
+            for v in range(out.shape[0]):
                 for j in range(count):
-                    out[v, first + j] = steps[v] * scales[first + j] * (
-                        (sums[j, v] - 64 * totals[v]) / 64.0 - centres[first + j] * totals[v]
-                    )
+                    total = 0
+                    for d in range(v * digits, (v + 1) * digits):
+                        total += steps[d] * ((sums[j, d] - 64 * totals[d]) / 64.0 - centres[first + j] * totals[d])
+                    out[v, first + j] = scales[first + j] * total
+
+
+def to_digits(const float[:, ::1] vectors, const int64_t[::1] places, int8_t[:, ::1] out):
+    """Write each vector, at its places, as a run of rows of `out`: its digits in base 254.
+
+    Returns each row's sum, and what one unit of it is worth.
+    """
+    cdef int64_t digits = out.shape[0] // vectors.shape[0], length = out.shape[1], v, d, i
+    totals, steps = np.empty(out.shape[0], np.int64), np.empty(out.shape[0])
+    cdef int64_t[::1] total_of = totals
+    cdef double[::1] step_of = steps
+    cdef float[::1] buffer = np.zeros(length, np.float32)
+    cdef float *rest = &buffer[0]
+    cdef const int32_t *bits
+    cdef int8_t *row
+    cdef int32_t largest, total
+    cdef float peak, scale, whole
+    with nogil:
+        for v in range(vectors.shape[0]):
+            bits, largest = <const int32_t *>&vectors[v, 0], 0x10000000  # about 1e-29
+            for i in range(vectors.shape[1]):
+                largest = max(largest, bits[i] & 0x7fffffff)
+            memcpy(&peak, &largest, 4)
+            scale = <float>127 / peak
+            for i in range(vectors.shape[1]):
+                rest[places[i]] = vectors[v, i] * scale
+            for d in range(v * digits, (v + 1) * digits):
+                row, total = &out[d, 0], 0
+                for i in range(length):
+                    whole = (rest[i] + <float>12582912) - <float>12582912  # rounds to even
+                    row[i] = <int8_t><int32_t>whole
+                    total += <int32_t>whole
+                    rest[i] = (rest[i] - whole) * <float>254
+                total_of[d], step_of[d] = total, 1 / <double>scale if d == v * digits else step_of[d - 1] / 254
+    return totals, steps
+
+
+def add_rows(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const int8_t[:, ::1] factors,
+             int64_t first, int32_t[:, ::1] out):
+    """out[v] += Σ factors[v, first + j] * tables[j][row j], laid out as `byte_add` does."""
+    assert first + (rows.shape[0] + 3) // 4 * 4 <= factors.shape[1]
+    with nogil:
+        simd().byte_add(&rows[0], &tables[0, 0], rows.shape[0], &factors[0, first], factors.shape[1],
+                        factors.shape[0], out.shape[1], &out[0, 0])
+
+
+def from_digits(const int32_t[:, ::1] sums, const int64_t[::1] places, const int64_t[::1] totals,
+                const double[::1] centres, const double[::1] steps, float[:, ::1] out):
+    """Add to each row of `out` its digits' steps * (sums[places] / 64 - totals - centres)."""
+    cdef int64_t digits = sums.shape[0] // out.shape[0], length = sums.shape[1], v, d, i
+    cdef float[::1] buffer = np.empty(length, np.float32)
+    cdef float *values = &buffer[0]
+    cdef const int32_t *row
+    cdef int32_t middle
+    cdef float step, centre
+    with nogil:
+        for v in range(out.shape[0]):
+            memset(values, 0, length * sizeof(float))
+            for d in range(v * digits, (v + 1) * digits):
+                row, middle, step, centre = &sums[d, 0], 64 * totals[d], steps[d] / 64, 64 * centres[d]
+                for i in range(length):
+                    values[i] += step * (<float>(row[i] - middle) - centre)
+            for i in range(out.shape[1]):
+                out[v, i] += values[places[i]]
+
+
+def transpose(const uint8_t[:, ::1] rows):
+    """Packed rows of samples from packed rows of variants. Both extents are multiples of 32 calls."""
+    assert rows.shape[0] % 32 == rows.shape[1] % 8 == 0
+    result = np.empty((4 * rows.shape[1], rows.shape[0] // 4), np.uint8)
+    cdef uint8_t[:, ::1] out = result
+    cdef uint64_t square[32]
+    cdef uint64_t mask, moved
+    cdef int64_t across, down, r, half
+    with nogil:
+        for across in range(rows.shape[1] // 8):
+            for down in range(rows.shape[0] // 32):
+                for r in range(32):
+                    memcpy(&square[r], &rows[32 * down + r, 8 * across], 8)
+                half, mask = 16, 0x00000000FFFFFFFFULL
+                while half:  # swap the off-diagonal quarters of ever smaller squares
+                    r = 0
+                    while r < 32:
+                        moved = (square[r] >> 2 * half ^ square[r + half]) & mask
+                        square[r] ^= moved << 2 * half
+                        square[r + half] ^= moved
+                        r = (r + half + 1) & ~half
+                    mask ^= mask << half
+                    half >>= 1
+                for r in range(32):
+                    memcpy(&out[32 * across + r, 8 * down], &square[r], 8)
+    return result

@@ -25,6 +25,9 @@ cdef extern from "primitives.h" nogil:
         void (*byte_dots)(
             const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
         ) noexcept nogil
+        void (*byte_add)(
+            const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t, int32_t *
+        ) noexcept nogil
         double (*logistic)(
             const double *, const float *, const float *, int64_t, double *, float *
         ) noexcept nogil

@@ -114,3 +114,14 @@ cdef class Columns:
             for v in range(factors.shape[0]):
                 self.add(0, self.count, &factors[v, 0], &out[v, 0])
         return result
+
+    def dense(self):
+        """The columns, as rows of floats."""
+        result = aligned_zeros((self.count, self.length), np.float32)
+        cdef float[:, ::1] out = result
+        cdef double one = 1
+        cdef int64_t j
+        with nogil:
+            for j in range(self.count):
+                self.add(j, 1, &one, &out[j, 0])
+        return result

@@ -53,10 +53,11 @@ class Context:
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        """Add the time spent in the block to a named stage."""
-        start = time.perf_counter()
+        """Add the time spent in the block to a named stage, less that of stages within it."""
+        start, before = time.perf_counter(), sum(self.seconds.values())
         yield
-        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
+        inner = 0 if name == "total" else sum(self.seconds.values()) - before
+        self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start - inner
 
     def distribute[Shared, Item, Result](
         self,

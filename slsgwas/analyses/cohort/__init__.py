@@ -14,9 +14,12 @@ class Filters(Settings):
         1.0, "[SHARE]", "Drop samples missing more calls. Alone, 0.1.", 0, 1, bare=0.1
     )
     geno: float = option(0.1, "[SHARE]", "Drop variants missing more calls.", 0, 1, bare=0.1)
+    test_missing: float = option(
+        1e-5, "P", "Drop variants whose missingness differs between cases and controls.", 0, 1
+    )
     hwe: float = option(1e-6, "P", "Drop variants with a lower exact Hardy-Weinberg p-value.", 0, 1)
-    hwe_in: Literal["both", "controls", "all"] = option(
-        "both", "", "Where a variant must fail --hwe."
+    hwe_in: Literal["both", "controls", "all"] | None = option(
+        None, "", "Where a variant must fail --hwe.  [default: both, allowing for structure]"
     )
     maf: float = option(
         0.05, "[FREQ]", "Drop variants with a rarer allele. Alone, 0.01.", 0, 0.5, bare=0.01
@@ -25,7 +28,7 @@ class Filters(Settings):
     @property
     def of_samples(self) -> Filters:
         """The same, with every variant filter off."""
-        return Filters(mind=self.mind, geno=1, hwe=0, maf=0)
+        return Filters(mind=self.mind, geno=1, test_missing=0, hwe=0, maf=0)
 
 
 class Pruning(Settings):

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from slsgwas.analyses.cohort.load import check_trait, sample_column
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.arrays import Bools, Ints
+from slsgwas.analyses.cohort.structure import Structure
+from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.covariates import Term, choose_coding, design_matrix
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study, Trait, group_numbers
@@ -20,8 +20,6 @@ from slsgwas.runtime.pool import Pool
 from slsgwas.solver.folds import draw_folds
 from slsgwas.solver.null_model import Covariates, NullModel
 from slsgwas.solver.response import Response
-
-FEWEST_FAMILIES = 20
 
 
 class Cohort:
@@ -50,6 +48,13 @@ class Cohort:
     def training_study(self, variants: Ints | None = None) -> Study:
         samples = None if self.training.all() else np.flatnonzero(self.training)
         return self.study.select(samples=samples, variants=variants)
+
+    def training_terms(self) -> Floats:
+        """Independent terms × training samples that span the constant and the covariates."""
+        terms: Floats = (
+            self.covariates.span(self.training) @ self.covariates.basis[:, self.training]
+        )
+        return terms
 
     def predictors(self, pool: Pool, variants: Ints | None = None) -> Predictors:
         """Standardised over the training samples, for all samples."""
@@ -98,6 +103,7 @@ class Cohort:
 
 def arrange(
     study: LoadedStudy,
+    structure: Structure,
     fold_groups: str | None,
     context: Context,
     validation: File | None = None,
@@ -108,7 +114,7 @@ def arrange(
     groups: Ints = np.arange(study.samples.height)
     training = None
     if fold_groups is not None:
-        groups = families(study, fold_groups, context)
+        groups = families(study, structure, fold_groups, context)
     if validation is not None:
         training = ~validation_samples(study, validation, context, id_column)
         if training.all() or not training.any():
@@ -125,12 +131,29 @@ def arrange(
     return Cohort(study, groups, context, training)
 
 
-def families(study: LoadedStudy, fold_groups: str, context: Context) -> Ints:
+def families(study: LoadedStudy, structure: Structure, fold_groups: str, context: Context) -> Ints:
     """The groups that --fold-groups keeps together."""
-    rule = fold_groups.lower()
-    column = None if rule in ("auto", "fid", "none") else sample_column(study, fold_groups)
-    groups = sample_groups(study.samples, rule, column, context)
-    context.counts["fold_groups"] = int(groups.max()) + 1
+    rule, n = fold_groups.lower(), study.samples.height
+    if rule == "auto":
+        groups, source = structure.families(study), "families"
+    elif rule == "none":
+        groups, source = np.arange(n), ""
+    else:
+        column = study.samples["FID"] if rule == "fid" else sample_column(study, fold_groups)
+        groups, source = group_numbers(column), f"groups of {column.name}"
+    context.counts["fold_groups"] = count = int(groups.max()) + 1
+    if count < n:
+        context.note(f"Each of the {count:,} {source} stays together when samples are split.")
+    elif rule == "auto" and (fids := study.samples["FID"].n_unique()) < n:
+        context.note(
+            f"Samples are split one by one: their FIDs ({fids:,} distinct) do not look like "
+            "families. --fold-groups fid keeps each FID together."
+        )
+    else:
+        context.note("Samples are split one by one, with no families to keep together.")
+    if crossing := np.count_nonzero(np.diff(groups[structure.relatives(study).pairs])):
+        context.counts["related_pairs_across_groups"] = int(crossing)
+        context.note(f"Pairs of relatives that may fall on both sides of a split: {crossing:,}.")
     return groups
 
 
@@ -140,26 +163,3 @@ def validation_samples(
     listed = read_sample_list(Path(validation), study.fileset.fam, context, id_column)
     chosen: Bools = listed[study.samples["ROW"].to_numpy()]
     return chosen
-
-
-def sample_groups(
-    samples: pl.DataFrame, rule: str, column: pl.Series | None, context: Context
-) -> Ints:
-    """The groups that stay together, by --fold-groups; `column` if that names one."""
-    alone = np.arange(samples.height)
-    groups = group_numbers(samples["FID"] if column is None else column)
-    n_groups = int(groups.max()) + 1
-    if rule == "none" or n_groups == samples.height:
-        context.note("Samples are split one by one, with no families to keep together.")
-        return alone
-    if rule == "auto" and (
-        n_groups < FEWEST_FAMILIES or 4 * np.bincount(groups).max() > len(groups)
-    ):
-        context.note(
-            f"Samples are split one by one: their FIDs ({n_groups:,} distinct) do not look like "
-            "families. --fold-groups fid keeps each FID together."
-        )
-        return alone
-    source = "families (FID)" if column is None else f"groups of {column.name}"
-    context.note(f"Each of the {n_groups:,} {source} stays together when samples are split.")
-    return groups

@@ -7,6 +7,7 @@ import numpy as np
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.filtering import QualityControl, quality_control
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.io.matrix import BYTES_PER_CELL
 from slsgwas.runtime.context import Context
 from slsgwas.runtime.estimate import Plan
@@ -15,15 +16,17 @@ MOST_GENOTYPES = 2**32  # that go through QC; beyond this, a sample of the varia
 RUN = 256  # neighbouring variants sampled together, since a disk reads ahead
 
 
-def quick_control(study: LoadedStudy, filters: Filters, context: Context) -> QualityControl:
+def quick_control(
+    study: LoadedStudy, filters: Filters, structure: Structure, context: Context
+) -> QualityControl:
     """QC within seconds. In a large study only a sample of the variants is judged, and all stay."""
     count = study.variants.height
     stride = -(-study.samples.height * count // MOST_GENOTYPES)
     if stride == 1:
-        return quality_control(study, filters, context)
+        return quality_control(study, filters, context, structure)
     sample = study.select(variants=np.flatnonzero(np.arange(count) // RUN % stride == 0))
     context.note(f"QC of 1 variant in {stride}, for the dry run:")
-    checked = quality_control(sample, filters, context)
+    checked = quality_control(sample, filters, context, structure)
     context.counts["variants"] = round(
         checked.study.variants.height / sample.variants.height * count
     )

@@ -1,4 +1,4 @@
-"""Quality control in PLINK's order: --mind, --geno, --hwe, --maf."""
+"""Quality control in PLINK's order: --mind, --geno, --test-missing, --hwe, --maf."""
 
 from dataclasses import dataclass, replace
 
@@ -7,14 +7,13 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.structure import Structure, whole_genome
 from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.matrix import MISSING
 from slsgwas.data.study import FEMALE
 from slsgwas.errors import InputError
-from slsgwas.genetics.qc import Tally, hwe_p
+from slsgwas.genetics.qc import Tally, above, below, hwe_p, missingness_p
 from slsgwas.runtime.context import Context
-
-# A value within this share of its threshold equals it, and so passes.
-ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
@@ -27,6 +26,7 @@ class QualityControl:
     _tally: Tally
     _tallied: LoadedStudy  # the passing samples, before the variant filters
     _filters: Filters
+    _structure: Structure | None
 
     def without_samples(self, reason: str, failing: Bools, context: Context) -> QualityControl:
         """QC with more of the passing samples removed, and the variants judged on the rest."""
@@ -34,21 +34,20 @@ class QualityControl:
         if not failing.any():
             return self
         context.note("The variant filters run again on the remaining samples.")
-        return _filter_variants(self._listed, self._sample_missing, study, self._filters, context)
+        return _filter_variants(
+            self._listed, self._sample_missing, study, self._filters, self._structure, context
+        )
 
     def all_autosomes(self, context: Context) -> LoadedStudy:
         """The passing samples at every autosomal variant that passes, whatever the subset flags."""
-        study, fileset = self._tallied, self.study.fileset
+        study = self._tallied
         if set(study.removed["variants"]) <= {"y_or_mt", "negative_position"}:
             return autosomes(self.study)
         context.note("Principal components draw on the whole fileset, not on the chosen variants.")
-        whole = replace(
-            study,
-            genotypes=fileset.genotypes.select(samples=study.samples["ROW"].to_numpy()),
-            variants=fileset.bim.with_row_index("ROW").select(study.variants.columns),
-        )
-        whole = autosomes(whole.select(variants=np.flatnonzero(fileset.bim["POS"] >= 0)))
-        return _filter_variants(whole, None, whole, self._filters, context.silent).study
+        whole = autosomes(whole_genome(study))
+        return _filter_variants(
+            whole, None, whole, self._filters, self._structure, context.silent
+        ).study
 
     def samples(self, context: Context) -> pl.DataFrame:
         """One row per line of the .fam: FID IID MISSING STATUS."""
@@ -77,14 +76,19 @@ class QualityControl:
         )
 
 
-def quality_control(listed: LoadedStudy, filters: Filters, context: Context) -> QualityControl:
-    """Apply the filters. The passing study has no trait if some sample lacks a value."""
+def quality_control(
+    listed: LoadedStudy, filters: Filters, context: Context, structure: Structure | None = None
+) -> QualityControl:
+    """Apply the filters. The passing study has no trait if some sample lacks a value.
+
+    With a `structure`, variants that fail HWE are tested again.
+    """
     study, sample_missing = listed, None
     if filters.mind < 1:
         sample_missing = study.genotypes.sample_missing(context.pool)
-        failing = _above(sample_missing / study.variants.height, filters.mind)
+        failing = above(sample_missing / study.variants.height, filters.mind)
         study = study.without("samples", {"mind": failing}, context)
-    return _filter_variants(listed, sample_missing, study, filters, context)
+    return _filter_variants(listed, sample_missing, study, filters, structure, context)
 
 
 def autosomes(study: LoadedStudy) -> LoadedStudy:
@@ -103,14 +107,21 @@ def _filter_variants(
     sample_missing: Ints | None,
     tallied: LoadedStudy,
     filters: Filters,
+    structure: Structure | None,
     context: Context,
 ) -> QualityControl:
     study = tallied
     tally = _count(study, context)
-    failures = {"geno": _above(tally.missing, filters.geno)}
+    failures = {"geno": above(tally.missing, filters.geno)}
     if not study.continuous:
+        if study.trait and tally.diploid_controls is not None and filters.test_missing:
+            failures["test_missing"] = _fails_missingness(
+                study, tally, filters.test_missing, context
+            )
         failures["hwe"] = _fails_hwe(tally, filters, context)
-        failures["maf"] = _below(tally.frequency(np.minimum(tally.a1, tally.a2)), filters.maf)
+        if structure and filters.hwe_in is None:
+            _test_again(failures["hwe"], ~failures["geno"], study, structure, filters.hwe, context)
+        failures["maf"] = below(tally.frequency(np.minimum(tally.a1, tally.a2)), filters.maf)
     study = study.without("variants", failures, context)
     if study.trait and np.isnan(study.trait.values).any():
         study = replace(study, trait=None)
@@ -121,7 +132,7 @@ def _filter_variants(
     context.note(
         f"{study.samples.height:,} samples and {study.variants.height:,} variants pass QC."
     )
-    return QualityControl(study, listed, sample_missing, tally, tallied, filters)
+    return QualityControl(study, listed, sample_missing, tally, tallied, filters, structure)
 
 
 def _count(study: LoadedStudy, context: Context) -> Tally:
@@ -141,28 +152,55 @@ def _count(study: LoadedStudy, context: Context) -> Tally:
     return tally
 
 
+def _fails_missingness(study: LoadedStudy, tally: Tally, level: float, context: Context) -> Bools:
+    assert study.trait is not None
+    values, (in_all, in_controls) = study.trait.values, tally.missing_by_group
+    if not (known := ~np.isnan(values)).all():
+        in_all = study.genotypes.counts(context.pool, [known])[0, :, MISSING]
+    return below(
+        missingness_p(in_all, in_controls, int(known.sum()), int((values == 0).sum())), level
+    )
+
+
+def _test_again(
+    fails: Bools,
+    called: Bools,
+    study: LoadedStudy,
+    structure: Structure,
+    level: float,
+    context: Context,
+) -> None:
+    """Take back the failures of HWE that ancestry or inbreeding explains."""
+    on_x, before = (study.variants["KIND"] == "X").to_numpy(), fails.sum()
+    females = np.flatnonzero(study.samples["SEX"] == FEMALE)
+    for samples, wanted in [(None, ~on_x), (females, on_x)]:
+        rows = np.flatnonzero(fails & called & wanted)
+        if (
+            len(rows)
+            and (p := structure.hwe_p(study.select(samples=samples, variants=rows))) is not None
+        ):
+            fails[rows] = below(p, level)
+    if returned := int(before - fails.sum()):
+        context.counts["variants_passing_structured_hwe"] = returned
+        context.note(
+            f"Variants that pass HWE once ancestry and inbreeding are allowed for: {returned:,}."
+        )
+
+
 def _fails_hwe(tally: Tally, filters: Filters, context: Context) -> Bools:
     if filters.hwe == 0:
         return np.zeros(len(tally.diploid), np.bool_)
     controls, rule = tally.diploid_controls, f"A variant fails HWE at p < {filters.hwe:g} in"
     if controls is None or filters.hwe_in == "all":
         context.note(f"{rule} all samples.")
-        return _below(tally.hwe(context.pool), filters.hwe)
+        return below(tally.hwe(context.pool), filters.hwe)
     if filters.hwe_in == "controls":
         context.note(f"{rule} controls.")
-        return _below(hwe_p(controls, context.pool), filters.hwe)
+        return below(hwe_p(controls, context.pool), filters.hwe)
     context.note(f"{rule} both controls and all samples.")
-    fails = _below(tally.hwe(context.pool), filters.hwe)
-    fails[fails] = _below(hwe_p(controls[fails], context.pool), filters.hwe)
+    fails = below(tally.hwe(context.pool), filters.hwe)
+    fails[fails] = below(hwe_p(controls[fails], context.pool), filters.hwe)
     return fails
-
-
-def _above(values: Floats, threshold: float) -> Bools:
-    return values > threshold * (1 + ROUNDING)
-
-
-def _below(values: Floats, threshold: float) -> Bools:
-    return values < threshold * (1 - ROUNDING)
 
 
 def _spread(values: Floats, measured: pl.DataFrame, whole: pl.DataFrame) -> pl.Series:

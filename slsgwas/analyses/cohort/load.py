@@ -32,18 +32,26 @@ DIPLOID_HETEROZYGOSITY = 0.1
 
 
 def load(
-    inputs: Inputs, context: Context, *, need_trait: bool = False, ignore_trait: bool = False
+    inputs: Inputs,
+    context: Context,
+    *,
+    need_trait: bool = False,
+    ignore_trait: bool = False,
+    all_genes: bool = False,
 ) -> LoadedStudy:
     """Read and check every input, and leave out the samples and variants that they exclude.
 
     Samples without a trait value leave if the command needs a trait or a flag asks for one.
     Otherwise column 6 of the .fam only tells QC who the controls are, and may hold NaN.
+    With `all_genes`, variants outside the gene sets stay.
     """
     with context.stage("load"):
-        return _load(inputs, context, need_trait, ignore_trait)
+        return _load(inputs, context, need_trait, ignore_trait, all_genes)
 
 
-def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool) -> LoadedStudy:
+def _load(
+    inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool, all_genes: bool
+) -> LoadedStudy:
     species = Chromosomes(inputs.chr_set or chromosomes.HUMAN_AUTOSOMES)
     wanted = None if inputs.chr is None else species.parse(inputs.chr)
     fileset = _read(inputs, species, context)
@@ -84,7 +92,7 @@ def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool
         genes=load_genes(inputs, variants, species, context),
     ).without("samples", failing, context)
     unlisted = _unlisted_variants(inputs, wanted, fileset, context)
-    if study.genes and study.genes.sets:
+    if study.genes and study.genes.sets and not all_genes:
         unlisted["gene_set"] = ~study.genes.in_any_set(variants)
     study = study.without("variants", unlisted, context)
     if inputs.chr_set is None:

@@ -186,6 +186,10 @@ class Tuning(Settings):
         """Whether a penalty has settings to choose between."""
         return self.tunes and len(self.grid.values) * len(self.shapes(name)) > 1
 
+    def lists_findings(self, name: str) -> bool:
+        """Whether a penalty's tables hold only what has evidence. Otherwise its model was asked for."""
+        return self.rule == "guarded" and self.needs_folds(name)
+
     @property
     def n_folds(self) -> int:
         """The folds that are needed."""

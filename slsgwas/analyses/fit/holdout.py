@@ -11,6 +11,7 @@ from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, families, validation_samples
 from slsgwas.analyses.cohort.filtering import quality_control
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.fit.models import unpenalised_effects
 from slsgwas.analyses.predict import Scoring
@@ -66,20 +67,21 @@ class HoldoutResult:
 
 def set_aside(
     study: LoadedStudy,
+    structure: Structure,
     share: float,
     inputs: Inputs,
     filters: Filters,
     tuning: Tuning,
     context: Context,
-) -> tuple[LoadedStudy, HeldOut, str]:
-    """The study less a share of its families, those families, and --fold-groups for the rest.
+) -> tuple[LoadedStudy, HeldOut]:
+    """The study less a share of its families, and those families.
 
     Both parts have the same case mix.
     """
     order = canonical_order(study.samples)
     ordered = study.select(samples=order)
     assert ordered.trait is not None
-    groups = families(ordered, tuning.fold_groups, context)
+    groups = families(ordered, structure, tuning.fold_groups, context)
     eligible = np.ones(len(order), np.bool_)
     if tuning.validation is not None:  # its samples tune, so they and their relatives stay
         listed = validation_samples(ordered, tuning.validation, context, inputs.id_column)
@@ -97,9 +99,7 @@ def set_aside(
     if filters.mind < 1 and aside.any():
         held = _passing_mind(held, filters, context)
     _check(held, rest)
-    # What were families stay so, even if too few are left for `auto` to see it.
-    found = tuning.fold_groups.lower() == "auto" and groups.max() + 1 < len(groups)
-    return rest, held, "fid" if found else tuning.fold_groups
+    return rest, held
 
 
 def _passing_mind(held: HeldOut, filters: Filters, context: Context) -> HeldOut:

@@ -1,6 +1,8 @@
 """A cohort's tuned models, and their SNPs, loci, edges and saved form."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -9,18 +11,20 @@ from slsgwas.analyses.cohort.cohort import Cohort
 from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.candidates import NetworkOf, candidates
 from slsgwas.analyses.fit.tuning import Tuned, penalties_of, penalty_values, tune
+from slsgwas.analyses.screen.findings import Findings
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genes import all_genes
 from slsgwas.data.models import ModelId
+from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study
 from slsgwas.data.variants import SITE, Edges
 from slsgwas.genetics import ld
 from slsgwas.genetics.loci import clump, locus_graph
-from slsgwas.genetics.score_test import likelihood_ratio_z, passes_bonferroni, score_test
 from slsgwas.io.edges import edge_table
-from slsgwas.io.model_file import Panel, SavedCovariate, SavedModel, SavedVariant, common_levels
+from slsgwas.io.model_file import SavedCovariate, SavedModel, SavedVariant, common_levels
 from slsgwas.kernels.single import normal_p
 from slsgwas.runtime.context import Context
+from slsgwas.runtime.pool import Pool
 from slsgwas.solver.cross_validation import Fold
 from slsgwas.solver.folds import Splits
 from slsgwas.solver.path import Problem
@@ -38,7 +42,6 @@ class FittedModel:
     study: Study
     problem: Problem
     rows: Ints
-    z: Floats  # the score test of each of the cohort's variants
 
     @property
     def _effects(self) -> tuple[Floats, Floats]:
@@ -47,35 +50,52 @@ class FittedModel:
         standard = fit.beta * self.cohort.response.scale
         return standard / self.problem.predictors.deviations[fit.ids], standard
 
-    def selected_and_loci(
-        self, window_kb: float, context: Context
-    ) -> tuple[pl.DataFrame, pl.DataFrame]:
-        ids = self.tuned.chosen.fit.ids
-        study, (beta, standard) = self.study.select(variants=ids), self._effects
-        locus, leaders = clump(locus_graph(study, window_kb, context.pool), abs(standard))
-        selected = study.variants.select(*SITE).with_columns(
+    def effects(self, found: Findings, window_kb: float, pool: Pool) -> pl.DataFrame:
+        """Every non-zero effect. LOCUS is its signal's number, or else a clump's, which come after."""
+        ids, (beta, standard) = self.tuned.chosen.fit.ids, self._effects
+        study, signal = self.study.select(variants=ids), found.tagged[self.rows[ids]]
+        locus, others = signal.copy(), np.flatnonzero(signal == 0)
+        clumps, _ = clump(
+            locus_graph(study.select(variants=others), window_kb, pool), abs(standard[others])
+        )
+        locus[others] = found.signals.height + 1 + clumps
+        table = study.variants.select(*SITE).with_columns(
             BETA=beta,
             BETA_STD=standard,
             OR=np.exp(beta.clip(-700, 700)) if self.cohort.response.binary else beta * np.nan,
-            LOCUS=locus + 1,
+            LOCUS=locus,
             GENE=study.gene_names(),
-            P_MARGINAL=normal_p(self.z[self.rows[ids]]),
+            P_MARGINAL=normal_p(found.z[self.rows[ids]]),
+            SIGNAL=pl.Series(signal).replace(0, None),
         )
-        loci = selected.with_columns(LEAD=selected["ID"].gather(leaders[locus]))
-        loci = loci.group_by("LOCUS").agg(
-            pl.first("CHROM"),
-            START=pl.min("POS"),
-            END=pl.max("POS"),
-            LEAD=pl.first("LEAD"),
-            N_SNPS=pl.len().cast(pl.Int64),
-            GENES=all_genes(pl.col("GENE")),
-        )
-        loci = loci.sort("LOCUS")
-        return self.id.label(selected.sort("LOCUS", maintain_order=True)), self.id.label(loci)
+        return self.id.label(table.sort("LOCUS", maintain_order=True))
 
-    def edges(self, network_of: NetworkOf) -> pl.DataFrame:
+    def loci(
+        self, selected: pl.DataFrame, signals: pl.DataFrame, *, every_signal: bool
+    ) -> pl.DataFrame:
+        """The loci of some rows of `effects`. With `every_signal`, one that they miss has a row too."""
+        leads = signals.select("CHROM", "POS", "ID", "Q", LOCUS="SIGNAL", GENE="GENES")
+        leads = leads if every_signal else leads.join(selected, "LOCUS", "semi")
+        strongest = selected.sort(pl.col("BETA_STD").abs(), descending=True, maintain_order=True)
+        loci = (
+            pl.concat([leads, strongest], how="diagonal")
+            .group_by("LOCUS")
+            .agg(
+                pl.first("CHROM"),
+                START=pl.min("POS"),
+                END=pl.max("POS"),
+                LEAD=pl.first("ID"),
+                N_SNPS=pl.count("BETA").cast(pl.Int64),
+                GENES=all_genes(pl.col("GENE")),
+                Q=pl.first("Q"),
+            )
+        )
+        return self.id.label(loci.sort("LOCUS"))
+
+    def edges(self, selected: pl.DataFrame, network_of: NetworkOf) -> pl.DataFrame:
         """The network among the selected SNPs. It is built now if the fit needed none."""
         ids, network = self.tuned.chosen.fit.ids, self.problem.network
+        ids = ids[self.study.variants["ID"][ids].is_in(selected["ID"].implode()).to_numpy()]
         study = self.study.select(variants=ids)
         left, right, weights = (network.between(ids, ids) if network else network_of(study)).edges()
         edges = Edges(left, right, ld.correlations(study.genotypes, left, right))
@@ -97,26 +117,24 @@ class FittedModel:
         )
         return self.id.label(table)
 
-    def marginal(self) -> pl.DataFrame:
-        """The score test of every variant that passed QC, screened or not."""
-        p = pl.Series(np.where(self.z == 0, np.nan, normal_p(self.z)), nan_to_null=True)
-        return self.cohort.study.variants.select("ID", "CHROM", "POS", P=p)
-
     def screened(self) -> pl.DataFrame:
         """How many SNPs of each chromosome the final model was offered."""
         counts = self.study.variants.group_by("CHROM", maintain_order=True).len("N_SCREENED")
         return self.id.label(counts.cast({"N_SCREENED": pl.Int64})).drop("PENALTY")
 
-    def saved(
-        self, landmarks: Panel | None, components: Panel | None, *, sex_from_fam: bool
-    ) -> SavedModel:
-        """The model as another cohort needs it."""
+    def saved(self, tagged: Ints, **shared: Any) -> SavedModel:
+        """The model as another cohort needs it. `shared` has the fields that all models share."""
         cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
         response, predictors = cohort.response, self.problem.predictors
         means, deviations = predictors.means[point.fit.ids], predictors.deviations[point.fit.ids]
         intercept, covariates = unpenalised_effects(cohort, point.fit.theta)
         variants = self.study.variants[point.fit.ids].select(*SITE)
-        variants = variants.with_columns(mean=means, beta=beta, sd=deviations)
+        variants = variants.with_columns(
+            mean=means,
+            beta=beta,
+            sd=deviations,
+            signal=pl.Series(tagged[self.rows[point.fit.ids]]).replace(0, None),
+        )
         return SavedModel(
             penalty=self.id.penalty,
             screen_top=self.id.screen_top,
@@ -129,25 +147,24 @@ class FittedModel:
             covariates=covariates,
             variants=[SavedVariant(*row) for row in variants.rows()],
             predictors="matrix" if cohort.study.continuous else "genotypes",
-            sex_from_fam=sex_from_fam,
-            landmarks=landmarks,
-            components=components,
+            **shared,
         )
 
 
 def fit_cohort(
-    cohort: Cohort, tuning: Tuning, screening: Screening, network_of: NetworkOf, context: Context
+    cohort: Cohort,
+    predictors: Predictors,
+    tuning: Tuning,
+    screening: Screening,
+    network_of: NetworkOf,
+    has_signal: Callable[[], bool],
+    context: Context,
 ) -> list[FittedModel]:
-    """One model per penalty, for each screening size in rising order."""
-    penalties, pool = penalties_of(tuning, cohort.response), context.pool
+    """One model per penalty, for each screening size in rising order. The guard asks `has_signal`."""
+    penalties = penalties_of(tuning, cohort.response)
     with context.stage("prepare"):
-        null = cohort.null_model()
-        splits = Splits.of(null, cohort.folds(tuning.n_folds, context.seed), cohort.groups)
-        predictors = cohort.predictors(pool)
-        z = score_test(predictors, null, pool)
-        guarded = splits.scorer is not None and tuning.rule == "guarded"  # nothing else asks for it
-        signal = guarded and passes_bonferroni(
-            float(likelihood_ratio_z(z, predictors, null).max()), len(z)
+        splits = Splits.of(
+            cohort.null_model(), cohort.folds(tuning.n_folds, context.seed), cohort.groups
         )
     offers = candidates(
         cohort,
@@ -165,10 +182,12 @@ def fit_cohort(
         if screening.active:
             context.note(f"Screening offers the final model {len(rows):,} SNPs.")
         with context.stage("solve"):
-            results = tune(folds, splits.scorer, tuning, signal, context, f"paths {size or 'all'}")
+            results = tune(
+                folds, splits.scorer, tuning, has_signal, context, f"paths {size or 'all'}"
+            )
         study = cohort.training_study(rows if screening.active else None)
         models += [
-            FittedModel(ModelId(name, size), tuned, cohort, study, folds[0].problem, rows, z)
+            FittedModel(ModelId(name, size), tuned, cohort, study, folds[0].problem, rows)
             for name, tuned in results.items()
         ]
     return models

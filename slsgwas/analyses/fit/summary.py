@@ -8,12 +8,10 @@ from slsgwas.analyses.fit.models import FittedModel
 from slsgwas.analyses.result import aligned
 from slsgwas.io.model_file import FEWEST_PER_LEVEL, SavedModel
 
-LOCI_SHOWN = 5
 
-
-def side_by_side(models: Sequence[FittedModel], loci: Sequence[pl.DataFrame]) -> Iterator[str]:
-    """A table of the models, what needs saying about each, and the first one's top loci."""
-    rows = [_row(model, table.height) for model, table in zip(models, loci, strict=True)]
+def side_by_side(models: Sequence[FittedModel], selected: Sequence[pl.DataFrame]) -> Iterator[str]:
+    """A table of the models, and what needs saying about each."""
+    rows = [_row(model, table) for model, table in zip(models, selected, strict=True)]
     if null := models[0].tuned.null_score:
         rows.append({"model": "covariates alone", **_measures(null.means)})
     yield ""
@@ -28,21 +26,6 @@ def side_by_side(models: Sequence[FittedModel], loci: Sequence[pl.DataFrame]) ->
             yield f"{name} is saturated: it fits almost exactly, so its effects run large."
         if failed := sum(not point.converged for point in tuned.points):
             yield f"{name}: {failed} of its paths ended at a point that did not converge."
-    if loci[0].height:
-        yield ""
-        yield f"Top loci of {models[0].id.name}:"
-        yield from aligned(
-            [
-                {
-                    "region": "{CHROM}:{START}-{END}".format(**row) if row["END"] else "unplaced",
-                    "lead": row["LEAD"],
-                    "SNPs": str(row["N_SNPS"]),
-                    **({"genes": row["GENES"][:40]} if row["GENES"] else {}),
-                }
-                for row in loci[0].head(LOCI_SHOWN).iter_rows(named=True)
-            ]
-        )
-    yield ""
 
 
 def holdout_lines(summary: dict[str, dict[str, dict[str, float]]], count: int) -> Iterator[str]:
@@ -89,7 +72,7 @@ def shared_table(selected: Sequence[pl.DataFrame], names: Sequence[str]) -> pl.D
     ).sort("N_MODELS", descending=True, maintain_order=True)
 
 
-def _row(model: FittedModel, n_loci: int) -> dict[str, str]:
+def _row(model: FittedModel, selected: pl.DataFrame) -> dict[str, str]:
     point = model.tuned.chosen
     shape = {
         "network": f"lambda2 {point.penalty.lambda2:g}",
@@ -97,8 +80,9 @@ def _row(model: FittedModel, n_loci: int) -> dict[str, str]:
     }
     row = {
         "model": model.id.name,
-        "SNPs": f"{len(point.fit.ids):,}",
-        "loci": f"{n_loci:,}",
+        "effects": f"{len(point.fit.ids):,}",
+        "SNPs": f"{selected.height:,}",
+        "loci": f"{selected['LOCUS'].n_unique():,}",
         "lambda1": f"{point.fit.lambda1:.3g}",
         "with": shape.get(model.id.penalty, ""),
     }

@@ -1,7 +1,7 @@
 """Fitting the grids of several penalties, and choosing a model for each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -108,13 +108,13 @@ def tune(
     folds: Sequence[Fold],
     scorer: Scorer | None,
     settings: Tuning,
-    marginal_signal: bool,
+    has_signal: Callable[[], bool],
     context: Context,
     checkpoint: str = "paths",
 ) -> dict[str, Tuned]:
     """Each penalty's chosen model. `folds` starts with the final training set.
 
-    `marginal_signal` says whether some term passes Bonferroni on its own.
+    `has_signal` says whether some term has evidence of its own.
     """
     penalties = penalties_of(settings, folds[0].null.response)
     if (paths := context.checkpoints.load(checkpoint)) is None:
@@ -126,13 +126,13 @@ def tune(
     save = partial(context.checkpoints.offer, checkpoint, paths)
     run_cross_validation(list(paths.values()), list(folds), context.pool, save)
     return {
-        name: _choose([paths[p] for p in each], name, settings, marginal_signal)
+        name: _choose([paths[p] for p in each], name, settings, has_signal)
         for name, each in penalties.items()
     }
 
 
 def _choose(
-    paths: list[CrossValidationPath], name: str, settings: Tuning, marginal_signal: bool
+    paths: list[CrossValidationPath], name: str, settings: Tuning, has_signal: Callable[[], bool]
 ) -> Tuned:
     usable = [point for path in paths for point in path.points if point.converged]
     why_empty = None
@@ -143,11 +143,11 @@ def _choose(
     else:
         chosen = best_point(usable, settings.measure, settings.rule == "1se")
         assert chosen.score is not None
-        convincing = marginal_signal or chosen.score.gain > 2 * chosen.score.gain_error
-        if settings.rule == "guarded" and not convincing:
+        predicts = chosen.score.gain > 2 * chosen.score.gain_error
+        if settings.rule == "guarded" and not (predicts or has_signal()):
             why_empty = (
                 "no model beats the covariates alone by two standard errors on held-out samples, "
-                "and no SNP passes Bonferroni (--rule min reports the best model anyway)"
+                "and there is no signal (--rule min reports the best model anyway)"
             )
     if not why_empty and len(chosen.fit.ids):
         return Tuned(

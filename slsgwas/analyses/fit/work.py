@@ -7,9 +7,8 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import arrange
-from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.analyses.cohort.prepare import ready_to_model
+from slsgwas.analyses.cohort.prepare import load_with_structure, ready_to_model
 from slsgwas.analyses.fit import Holdout, Screening, Tuning
 from slsgwas.analyses.fit.holdout import SUFFIXES, HoldoutResult, assess, set_aside
 from slsgwas.analyses.fit.models import FittedModel, fit_cohort
@@ -19,6 +18,8 @@ from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
+from slsgwas.analyses.screen.findings import Findings, find_signals
+from slsgwas.analyses.screen.summary import signal_lines
 from slsgwas.data.variants import SITE
 from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
@@ -32,6 +33,9 @@ lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_paths, with_screening
 
 TABLES = {
+    "signals": "signals.tsv",
+    "credible": "credible.tsv",
+    "effects": "effects.tsv",
     "selected": "selected.tsv",
     "loci": "loci.tsv",
     "edges": "selected-edges.tsv",
@@ -46,8 +50,12 @@ class FitResult(Result):
 
     Attributes
     ----------
-    selected, loci, edges, tuning, shared : DataFrame
-        Each model's SNPs, loci, edges and tuning points, and which model selected which SNP.
+    signals, credible : DataFrame
+        The independent signals, strongest first, and the SNPs of their credible sets.
+    selected, loci, edges : DataFrame
+        Each model's SNPs that tag a signal, by locus, and the edges among them.
+    effects, tuning, shared : DataFrame
+        Every non-zero effect, the tuning points, and which model selected which SNP.
     fitted : Series
         The IDs offered to the final model.
     models : list of SavedModel
@@ -56,6 +64,9 @@ class FitResult(Result):
     holdout : HoldoutResult or None
     """
 
+    signals: pl.DataFrame
+    credible: pl.DataFrame
+    effects: pl.DataFrame
     selected: pl.DataFrame
     loci: pl.DataFrame
     edges: pl.DataFrame
@@ -90,7 +101,7 @@ def fit(
     holdout: Holdout = Holdout(),
     observer: Observer | None = None,
 ) -> FitResult:
-    """Apply QC, build the network, and select SNPs jointly under each penalty.
+    """Find the signals, and select SNPs jointly under each penalty.
 
     Parameters
     ----------
@@ -106,26 +117,52 @@ def fit(
     settings = inputs, filters, network, tuning, screening, holdout
 
     def work(context: Context) -> FitResult | Plan:
-        study, held, groups = load(inputs, context, need_trait=True), None, tuning.fold_groups
+        study, structure = load_with_structure(inputs, filters, context, need_trait=True)
+        held = None
         if holdout.holdout:
-            study, held, groups = set_aside(
-                study, holdout.holdout, inputs, filters, tuning, context
+            study, held = set_aside(
+                study, structure, holdout.holdout, inputs, filters, tuning, context
             )
-        study = ready_to_model(study, inputs, filters, context)
-        cohort = arrange(study, groups, context, tuning.validation, inputs.id_column)
+            structure = structure.among(study)
+        study = ready_to_model(study, structure, inputs, filters, context)
+        cohort = arrange(
+            study, structure, tuning.fold_groups, context, tuning.validation, inputs.id_column
+        )
         networks = NetworkBuilder(cohort.training_study(), network, context)
+        penalties_of(tuning, cohort.response)  # wrong settings fail before any work
+        n_folds = len(cohort.folds(tuning.n_folds, context.seed))
         if context.dry_run:
-            penalties_of(tuning, cohort.response)
-            n_folds = len(cohort.folds(tuning.n_folds, context.seed))
-            plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
+            plan = networks.plan(reading(study, context, inputs.n_pcs), cohort.study)
             return with_screening(with_paths(plan, tuning), screening, 1 + n_folds)
 
-        models = fit_cohort(cohort, tuning, screening, networks.logged, context)
+        with context.stage("prepare"):
+            predictors = cohort.predictors(context.pool)
+        found = find_signals(cohort, predictors, structure, inputs, context)
+        models = fit_cohort(
+            cohort,
+            predictors,
+            tuning,
+            screening,
+            networks.logged,
+            lambda: found.signals.height > 0,
+            context,
+        )
+        cut = {each.id: tuning.lists_findings(each.id.penalty) for each in models}
         landmarks, components = (
             None if table is None or table.is_empty() else Panel(table)
             for table in (reference_variants(study.variants), study.loadings)
         )
-        saved = [each.saved(landmarks, components, sex_from_fam=inputs.sex) for each in models]
+        saved = [
+            each.saved(
+                found.tagged,
+                sex_from_fam=inputs.sex,
+                landmarks=landmarks,
+                components=components,
+                automatic_components=bool(components) and inputs.pcs is None,
+                n_signals=found.signals.height if cut[each.id] else None,
+            )
+            for each in models
+        ]
         context.note(*withheld_levels(saved[0], study.covariates))
         summaries, tested = {each.id.name: each.tuned.summary() for each in models}, None
         if held:
@@ -134,24 +171,29 @@ def fit(
             for name, summary in summaries.items():
                 summary["holdout"] = tested.summary[name]
         with context.stage("write"):
-            selected, loci = zip(
-                *(each.selected_and_loci(network.window_kb, context) for each in models),
-                strict=True,
-            )
+            effects, selected, loci, edges = [], [], [], []
+            for model in models:
+                effects.append(table := model.effects(found, network.window_kb, context.pool))
+                selected.append(table := table.drop_nulls("SIGNAL") if cut[model.id] else table)
+                loci.append(model.loci(table, found.signals, every_signal=cut[model.id]))
+                edges.append(model.edges(table, networks.among))
             result = FitResult(
+                signals=found.signals,
+                credible=found.credible,
+                effects=pl.concat(effects),
                 selected=pl.concat(selected),
                 loci=pl.concat(loci),
-                edges=pl.concat(each.edges(networks.among) for each in models),
+                edges=pl.concat(edges),
                 tuning=pl.concat(each.id.label(each.tuned.table()) for each in models),
                 shared=shared_table(selected, list(summaries)),
                 fitted=models[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
                 models=saved,
                 summary={each.id.penalty: summaries[each.id.name] for each in models},
                 holdout=tested,
-                _details=dict(_details(models, study, screening)),
+                _details=dict(_details(models, found, study, screening)),
             )
         context.record |= {"models": result.summary, "all_models": summaries}
-        context.note(*side_by_side(models, loci))
+        context.note(*side_by_side(models, selected), *signal_lines(found.signals))
         if tested:
             context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
         return result
@@ -160,10 +202,15 @@ def fit(
 
 
 def _details(
-    models: list[FittedModel], study: LoadedStudy, screening: Screening
+    models: list[FittedModel], found: Findings, study: LoadedStudy, screening: Screening
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     yield "path.tsv", pl.concat(each.path() for each in models)
-    yield "marginal.tsv", models[0].marginal()
+    yield (
+        "marginal.tsv",
+        models[0].cohort.study.variants.select(
+            "ID", "CHROM", "POS", P=pl.Series(found.p, nan_to_null=True)
+        ),
+    )
     if screening.active:
         by_size = {each.id.screen_top: each for each in models}
         yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())

@@ -85,9 +85,10 @@ def fit_interactions(
     problem = Problem(predictors, None, np.arange(len(z)))
     sets = [Fold(problem, *each) for each in zip(*splits[:2], strict=True)]
     with context.stage("solve"):
-        tuned = tune(sets, splits.scorer, tuning, signal, context)["enet"]
+        tuned = tune(sets, splits.scorer, tuning, lambda: signal, context)["enet"]
     if tuned.why_empty:
         why = tuned.why_empty.replace("SNP", "term").replace("covariates", "main effects")
+        why = why.replace("there is no signal", "no term passes Bonferroni")
         tuned = replace(tuned, why_empty=why)
 
     fit, rows = tuned.chosen.fit, np.repeat(np.arange(len(snps)), len(modifier.terms))
@@ -122,7 +123,7 @@ def _estimable_directions(cohort: Cohort, snps: Floats) -> Floats:
     Effects kept to these have the least norm, so SNPs in perfect LD share theirs equally.
     """
     training = cohort.training
-    covariates = cohort.covariates.span(training) @ cohort.covariates.basis[:, training]
+    covariates = cohort.training_terms()
     basis, rows = np.linalg.qr(covariates.T)[0], snps[:, training]
     rows -= (rows @ basis) @ basis.T
     variances, directions = np.linalg.eigh(rows @ rows.T / training.sum())

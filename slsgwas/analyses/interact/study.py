@@ -8,12 +8,13 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.components import component_names
-from slsgwas.analyses.cohort.load import FAM_TRAIT, load, sample_column
+from slsgwas.analyses.cohort.load import FAM_TRAIT, sample_column
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.analyses.cohort.prepare import ready_to_model
+from slsgwas.analyses.cohort.prepare import load_with_structure, ready_to_model
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.interact import MOST_SNPS, Interaction
 from slsgwas.analyses.interact.model import FEWER_SNPS
-from slsgwas.analyses.predict.scoring import match_model
+from slsgwas.analyses.predict.scoring import is_component, match_model
 from slsgwas.data.variants import SITE
 from slsgwas.errors import InputError
 from slsgwas.io.covariates import covariates_from_table, sex_covariate
@@ -25,27 +26,32 @@ from slsgwas.runtime.context import Context
 
 def model_study(
     inputs: Inputs, filters: Filters, model: SavedModel, settings: Interaction, context: Context
-) -> tuple[LoadedStudy, str]:
-    """The passing samples at the model's SNPs, and the --with covariate's name among theirs.
+) -> tuple[LoadedStudy, Structure, str]:
+    """The passing samples at the model's SNPs, their structure, and the --with covariate's name among theirs.
 
     The variants carry the model's names and alleles, and FLIP where its A1 is the file's A2.
     """
-    components = component_names(inputs.pcs or 0)
     model.check_input(is_matrix=inputs.matrix is not None)
-    study = load(inputs, context, need_trait=True)
+    study, structure = load_with_structure(inputs, filters, context, need_trait=True)
+    components = component_names(structure.n_components if inputs.n_pcs is None else inputs.n_pcs)
     _check_trait(study, inputs, model, context)
     name = _find(settings.covariate, [*study.covariates.columns, *components])
     if name is None:
         study, name = _with_covariate(study, settings.covariate, inputs, context)
+        structure = structure.among(study)
     _check_covariates(model, [*study.covariates.columns, *components], settings, context)
 
     snps = _model_snps(study, model, settings.strongest, context)
-    if not components and filters.mind == 1:  # nothing needs the rest of the genome
+    if not inputs.n_pcs and filters.mind == 1:  # nothing needs the other SNPs' QC
         filters = filters.of_samples
         study = snps if model.variants else study.select(variants=np.arange(1))
-    passed = ready_to_model(study, inputs, filters, context)
+    passed = ready_to_model(study, structure, inputs, filters, context)
     context.counts["model_snps"] = snps.variants.height
-    return replace(snps.select(samples=snps.places_of(passed)), covariates=passed.covariates), name
+    return (
+        replace(snps.select(samples=snps.places_of(passed)), covariates=passed.covariates),
+        structure,
+        name,
+    )
 
 
 def _find(name: str, names: list[str]) -> str | None:
@@ -100,7 +106,11 @@ def _with_covariate(
 def _check_covariates(
     model: SavedModel, names: list[str], settings: Interaction, context: Context
 ) -> None:
-    absent = [each.name for each in model.covariates if not _find(each.name, names)]
+    # Automatic components follow the samples at hand.
+    wanted = [
+        c for c in model.covariates if not (model.automatic_components and is_component(c, model))
+    ]
+    absent = [each.name for each in wanted if not _find(each.name, names)]
     if not absent:
         return
     problem = f"The model was adjusted for {', '.join(absent)}, and this run is not"

@@ -79,16 +79,18 @@ def interact(
     settings = inputs, filters, tuning, choice, interaction
 
     def work(context: Context) -> InteractResult | Plan:
-        chosen = choice.read()
-        loaded, covariate = model_study(inputs, filters, chosen, interaction, context)
-        cohort = arrange(loaded, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        chosen = choice.read().findings()
+        loaded, structure, covariate = model_study(inputs, filters, chosen, interaction, context)
+        cohort = arrange(
+            loaded, structure, tuning.fold_groups, context, tuning.validation, inputs.id_column
+        )
         study, modifier = cohort.study, Modifier.of(cohort.study.covariates[covariate])
-        found = Interactions.none("the model has no SNPs")
+        found = Interactions.none("the model has no SNPs with evidence")
         odds = pl.DataFrame(schema=odds_schema(cohort.response.binary))
         check_size(study.samples.height, study.variants.height, modifier, context)
         if context.dry_run:
             plan = replace(
-                reading(loaded, context, inputs.pcs), held=0, variants=study.variants.height
+                reading(loaded, context, inputs.n_pcs), held=0, variants=study.variants.height
             )
             return with_paths(plan, tuning)
         if chosen.variants:

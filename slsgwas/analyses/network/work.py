@@ -8,8 +8,7 @@ import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.cohort.load import load
-from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.cohort.prepare import apply_filters, load_with_structure
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
@@ -80,7 +79,9 @@ def network(
         raise UsageError("`network` makes an edge list; only a fit reads one with --network.")
 
     def work(context: Context) -> NetworkResult | Plan:
-        study = apply_filters(load(inputs, context), filters, context).study
+        study = apply_filters(
+            *load_with_structure(inputs, filters, context), filters, context
+        ).study
         study = study.select(variants=genomic_order(study.variants))
         networks = NetworkBuilder(study, network, context)
         if context.dry_run:

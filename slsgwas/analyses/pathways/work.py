@@ -9,7 +9,9 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
-from slsgwas.analyses.cohort.prepare import load_to_model
+from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.prepare import ready_to_model
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.models import fit_cohort
 from slsgwas.analyses.frame import execute
@@ -18,10 +20,13 @@ from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.pathways import Pathways
 from slsgwas.analyses.pathways.evidence import EVIDENCE, evidence, ranked
 from slsgwas.analyses.result import Result, aligned
-from slsgwas.arrays import Bools, Ints
+from slsgwas.analyses.screen.findings import Findings, find_signals
+from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study
 from slsgwas.data.variants import Edges
 from slsgwas.errors import InputError, UsageError
+from slsgwas.genetics.gene_sets import competitive_p
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
 from slsgwas.kernels.graph import Graph
@@ -61,6 +66,7 @@ class Shared(NamedTuple):
     network: Network
     edges: Edges | None  # of --network, among all the sets' SNPs
     tuning: Tuning
+    found: Findings
 
 
 class Fitted(NamedTuple):
@@ -81,7 +87,7 @@ def pathways(
     sizes: Pathways = Pathways(),
     observer: Observer | None = None,
 ) -> PathwaysResult:
-    """Fit every gene set on the same folds, and rank the sets by held-out gain.
+    """Test every gene set against comparable genes, and fit each on the same folds.
 
     Parameters
     ----------
@@ -98,29 +104,37 @@ def pathways(
         raise UsageError("pathways needs the sets: give --gene-set FILE, in GMT format.")
     if not all(map(tuning.needs_folds, tuning.penalties)):
         raise UsageError(
-            "pathways ranks sets by held-out gain, so it needs --folds of 2 or more (or "
+            "pathways gives each set's held-out gain, so it needs --folds of 2 or more (or "
             "--validation) and several values in --lambda-grid."
         )
     settings = inputs, filters, network, tuning, sizes
 
     def work(context: Context) -> PathwaysResult | Plan:
-        study = load_to_model(inputs, filters, context)
-        cohort = arrange(study, tuning.fold_groups, context, tuning.validation, inputs.id_column)
+        study = load(inputs, context, need_trait=True, all_genes=True)
+        structure = Structure(study, inputs, filters, context)
+        study = ready_to_model(study, structure, inputs, filters, context)
+        cohort = arrange(
+            study, structure, tuning.fold_groups, context, tuning.validation, inputs.id_column
+        )
         sets, members = _sets(cohort.study, sizes, context)
         if context.dry_run:
             plan = NetworkBuilder(cohort.study, network, context).plan(
-                reading(study, context, inputs.pcs), cohort.study
+                reading(study, context, inputs.n_pcs), cohort.study
             )
             return replace(
                 with_paths(plan, tuning, len(members)), fitted=plan.variants / len(members)
             )
+        predictors = cohort.predictors(context.pool)
+        found = find_signals(cohort, predictors, structure, inputs, context)
+        with context.stage("sets"):
+            competitive = _compare(cohort, predictors, found.z, list(members), context)
         with context.stage("solve"):
-            shared = _shared(cohort, network, tuning, context)
+            shared = _shared(cohort, found, network, tuning, context)
             fits = context.distribute(_fit_sets, shared, list(members.items()), "Fitting sets")
         fitted = [each for per_penalty in fits for each in per_penalty]
         held_out = cohort.groups if cohort.training.all() else cohort.groups[~cohort.training]
         table = pl.DataFrame([each.evidence for each in fitted], {"SET": pl.String, **EVIDENCE})
-        table = ranked(table, len(np.unique(held_out)), tuning.rule == "guarded")
+        table = ranked(table, competitive, len(np.unique(held_out)), tuning.rule == "guarded")
         reported = table.filter(pl.col("N_SELECTED") > 0).select("SET", "PENALTY")
         selected, loci = (
             reported.join(pl.concat(tables), on=reported.columns, maintain_order="left_right")
@@ -165,14 +179,34 @@ def _sets(study: Study, sizes: Pathways, context: Context) -> tuple[pl.DataFrame
     return table, members
 
 
-def _shared(cohort: Cohort, network: Network, tuning: Tuning, context: Context) -> Shared:
+def _compare(
+    cohort: Cohort, predictors: Predictors, z: Floats, names: list[str], context: Context
+) -> dict[str, float]:
+    """Each set's test against comparable genes."""
+    study, training = cohort.training_study(), cohort.training
+    assert study.genes is not None
+    genes, sets = study.genes.all_members(study.variants)
+    context.counts["genes_with_variants"] = len(genes)
+    if not training.all():
+        predictors = study.genotypes.standardised(context.pool)
+    terms = cohort.training_terms()
+    p = competitive_p(z, genes, [sets[name] for name in names], predictors, terms, context.pool)
+    if alone := int(np.isnan(p).sum()):
+        context.note(
+            f"Sets with too few other genes to be compared with: {alone:,}. Each is tested alone, "
+            "which a polygenic trait passes in any large set."
+        )
+    return dict(zip(names, p.tolist(), strict=True))
+
+
+def _shared(
+    cohort: Cohort, found: Findings, network: Network, tuning: Tuning, context: Context
+) -> Shared:
     edges = None
     if network.network is not None:
         study = cohort.training_study()
         edges = Edges(*NetworkBuilder(study, network, context).logged(study).edges())
-    if tuning.rule == "guarded":  # the guard comes once every set's evidence is in
-        tuning = replace(tuning, rule="min")
-    return Shared(cohort.study, cohort.groups, cohort.training, network, edges, tuning)
+    return Shared(cohort.study, cohort.groups, cohort.training, network, edges, tuning, found)
 
 
 def _fit_sets(
@@ -191,12 +225,20 @@ def _fit_set(shared: Shared, name: str, rows: Ints, context: Context) -> Iterato
         return whole.induced(rows.astype(np.int64))
 
     cohort = Cohort(shared.study.select(variants=rows), shared.groups, context, shared.training)
-    for model in fit_cohort(cohort, shared.tuning, Screening(), network_of, context):
+    # A set's loci are its own clumps, since the signals' numbers are not written.
+    found = replace(
+        shared.found, z=shared.found.z[rows], tagged=0 * rows, signals=shared.found.signals[:0]
+    )
+    predictors = cohort.predictors(context.pool)
+    for model in fit_cohort(
+        cohort, predictors, shared.tuning, Screening(), network_of, lambda: True, context
+    ):
+        effects = model.effects(found, shared.network.window_kb, context.pool)
         selected, loci = (
-            table.drop("SCREEN_TOP").with_columns(SET=pl.lit(name))
-            for table in model.selected_and_loci(shared.network.window_kb, context)
+            table.drop("SCREEN_TOP", "SIGNAL", "Q", strict=False).with_columns(SET=pl.lit(name))
+            for table in (effects, model.loci(effects, found.signals, every_signal=False))
         )
-        yield Fitted({"SET": name, **evidence(model, loci.height)}, selected, loci)
+        yield Fitted({"SET": name, **evidence(model, found.z, loci.height)}, selected, loci)
 
 
 def _closing(table: pl.DataFrame, tuning: Tuning, counts: dict[str, int]) -> Iterator[str]:

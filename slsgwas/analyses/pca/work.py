@@ -5,8 +5,7 @@ import polars as pl
 from slsgwas.analyses.cohort import DEFAULT_PCS, Filters, Pruning
 from slsgwas.analyses.cohort.components import principal_components, prune
 from slsgwas.analyses.cohort.filtering import autosomes
-from slsgwas.analyses.cohort.load import load
-from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.cohort.prepare import apply_filters, load_with_structure
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.errors import UsageError
@@ -48,7 +47,7 @@ def pca(
     *,
     observer: Observer | None = None,
 ) -> PcaResult:
-    """`inputs.pcs` principal components, or ten, of the listed autosomal SNPs that pass QC.
+    """`inputs.n_pcs` principal components, or ten, of the listed autosomal SNPs that pass QC.
 
     Parameters
     ----------
@@ -60,12 +59,14 @@ def pca(
     -------
     PcaResult
     """
-    if inputs.pcs == 0:
+    if inputs.n_pcs == 0:
         raise UsageError("`pca` needs --pcs of at least 1.")
-    count, writes = inputs.pcs or DEFAULT_PCS, ["eigenvec", "eigenval", "loadings.tsv"]
+    count, writes = inputs.n_pcs or DEFAULT_PCS, ["eigenvec", "eigenval", "loadings.tsv"]
 
     def work(context: Context) -> PcaResult | Plan:
-        study = apply_filters(load(inputs, context), filters, context).study
+        study = apply_filters(
+            *load_with_structure(inputs, filters, context), filters, context
+        ).study
         if context.dry_run:
             return reading(study, context, components=True)
         with context.stage("prune"):

@@ -140,6 +140,12 @@ class Predictor:
             SD=(mean * (1 - mean / 2)).abs().sqrt(),
         )
         weights = Weights(table, self._components.matches)
+        if weights.lost > self._scoring.max_lost and model.automatic_components:
+            self._context.note(
+                f"The model's ancestry components lose {weights.lost:.1%} of their weight here, so "
+                "every sample is scored at their training mean."
+            )
+            return 0.0
         if weights.lost > self._scoring.max_lost:
             self._context.note(
                 f"No prediction: the principal components lose {weights.lost:.1%} of their "

@@ -1,12 +1,13 @@
 """The work and tables of `qc`."""
 
+import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort import DEFAULT_PCS, Filters
 from slsgwas.analyses.cohort.filtering import QualityControl
-from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.cohort.prepare import apply_filters, load_with_structure
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.qc import SampleChecks
 from slsgwas.analyses.qc.samples import check_sex, find_outliers
@@ -29,10 +30,13 @@ class QcResult(Result):
     ----------
     variants, samples : DataFrame
         A row for every line of the .bim and of the .fam, with its STATUS.
+    relatives : DataFrame or None
+        The related pairs among the passing samples, unless `structure` is none.
     """
 
     variants: pl.DataFrame
     samples: pl.DataFrame
+    relatives: pl.DataFrame | None
     _fileset: tuple[pl.DataFrame, pl.DataFrame, Genotypes] | None
 
     def files(self) -> dict[str, Content]:
@@ -40,6 +44,7 @@ class QcResult(Result):
             **(fileset_contents(*self._fileset) if self._fileset else {}),
             "variants.tsv": self.variants,
             "samples.tsv": self.samples,
+            **({} if self.relatives is None else {"relatives.tsv": self.relatives}),
             "snplist": tsv([self.variants.filter(STATUS="pass").select("ID")], header=False),
         }
 
@@ -67,19 +72,31 @@ def qc(
     -------
     QcResult
     """
-    writes = ["variants.tsv", "samples.tsv", "snplist", *["bed", "bim", "fam"] * make_bed]
+    writes = [
+        "variants.tsv",
+        "samples.tsv",
+        "relatives.tsv",
+        "snplist",
+        *["bed", "bim", "fam"] * make_bed,
+    ]
 
     def work(context: Context) -> QcResult | Plan:
-        checked = apply_filters(load(inputs, context), filters, context)
+        study, structure = load_with_structure(inputs, filters, context)
+        checked = apply_filters(study, structure, filters, context)
         if context.dry_run:
             return reading(checked.study, context, checks.pca_outliers)
-        checked, reports = _check_samples(checked, checks, inputs.pcs or DEFAULT_PCS, context)
+        checked, reports = _check_samples(checked, checks, inputs.n_pcs or DEFAULT_PCS, context)
         with context.stage("qc"):
             samples = checked.samples(context).with_row_index("ROW")
             for report in reports:
                 samples = samples.join(report, on="ROW", how="left", maintain_order="left")
             fileset = _passing(checked.study, inputs.trait_asked_for) if make_bed else None
-            return QcResult(checked.variants(context), samples.drop("ROW"), fileset)
+            return QcResult(
+                checked.variants(context),
+                samples.drop("ROW"),
+                _relatives(checked.study, structure),
+                fileset,
+            )
 
     return execute(
         "qc", run, observer, [inputs, filters, checks, {"make_bed": make_bed}], writes, work
@@ -105,6 +122,17 @@ def _check_samples(
             report = find_outliers(checked.all_autosomes(context), n_components, checks, context)
             checked = apply("pca_outlier", report, pl.col("OUTLIER_ROUND").is_not_null())
     return checked, reports
+
+
+def _relatives(study: LoadedStudy, structure: Structure) -> pl.DataFrame | None:
+    if not structure.enabled:
+        return None
+    found, ids = structure.relatives(study), study.samples.select("FID", "IID")
+    first, second = (ids[rows] for rows in np.sort(found.pairs, axis=1).T)
+    table: pl.DataFrame = first.select(FID1="FID", IID1="IID").with_columns(
+        FID2=second["FID"], IID2=second["IID"], KINSHIP=found.kinship
+    )
+    return table
 
 
 def _passing(study: LoadedStudy, with_trait: bool) -> tuple[pl.DataFrame, pl.DataFrame, Genotypes]:

@@ -6,13 +6,20 @@ import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.cohort.cohort import Cohort, arrange
+from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.cohort.prepare import load_to_model
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
+from slsgwas.analyses.screen.findings import Findings, find_signals
+from slsgwas.analyses.screen.summary import signal_lines
+from slsgwas.data.matrix import MISSING
+from slsgwas.data.study import Study
+from slsgwas.files import File
 from slsgwas.genetics.score_test import FAMILY_ERROR
+from slsgwas.genetics.wald_test import Associations
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
+from slsgwas.io.runs import FinishedRun
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run
@@ -28,15 +35,35 @@ class ScreenResult(Result):
     ----------
     assoc : DataFrame
         Each variant's test, in the order of the .bim.
+    signals, credible : DataFrame
+        The independent signals, strongest first, and the SNPs of their credible sets.
     inflation : float
         The median test's chi-square over its expected value.
     """
 
     assoc: pl.DataFrame
+    signals: pl.DataFrame
+    credible: pl.DataFrame
     inflation: float
 
     def files(self) -> dict[str, Content]:
-        return {"assoc.tsv": self.assoc}
+        *_, signals, credible = self._provenance.writes
+        return {"assoc.tsv": self.assoc, signals: self.signals, credible: self.credible}
+
+    def save(self, prefix: File) -> None:
+        """Write the files that the command would."""
+        Result.save(
+            replace(self, _provenance=replace(self._provenance, writes=_suffixes(prefix))), prefix
+        )
+
+
+def _suffixes(out: File | None) -> list[str]:
+    """A fit's tables refer to the numbers of its own signals, so a screen leaves those alone."""
+    own = ["assoc.tsv", "screen-signals.tsv", "screen-credible.tsv"]
+    run = None if out is None else FinishedRun(str(out))
+    if run and "association" in (run.record("fit") or {}) and run.has("signals.tsv"):
+        return own
+    return [*own, "signals.tsv", "credible.tsv"]
 
 
 def screen(
@@ -46,7 +73,7 @@ def screen(
     *,
     observer: Observer | None = None,
 ) -> ScreenResult:
-    """Test each variant on its own, with the covariates.
+    """Test each variant on its own, and find the independent signals.
 
     Parameters
     ----------
@@ -60,22 +87,41 @@ def screen(
     """
 
     def work(context: Context) -> ScreenResult | Plan:
-        study = load_to_model(inputs, filters, context)
-        cohort = arrange(study, None, context)
+        study, structure = load_to_model(inputs, filters, context)
+        cohort = arrange(study, structure, None, context)
         if context.dry_run:
-            return replace(reading(study, context, inputs.pcs), screens=1)
+            return replace(reading(study, context, inputs.n_pcs), screens=1)
+        predictors = cohort.predictors(context.pool)
+        found = find_signals(
+            cohort,
+            predictors,
+            structure,
+            inputs,
+            context,
+            effects=structure.enabled or inputs.transform in ("auto", "rank"),
+        )
         with context.stage("screen"):
-            result = _test(cohort, context)
+            if found.effects is None:
+                cohort.note_x(context)
+                tests = cohort.wald_tests(predictors, cohort.null_model(), context.pool)
+            else:
+                n = (
+                    cohort.study.samples.height
+                    - cohort.study.genotypes.counts(context.pool)[0, :, MISSING]
+                )
+                tests = Associations(
+                    n.astype(np.int64), *found.effects, found.p, np.zeros(len(n), np.bool_)
+                )
+            result = _tabulate(cohort.study, tests, found, context)
+        context.note(*signal_lines(found.signals))
         context.record["genomic_inflation"] = result.inflation
         return result
 
-    return execute("screen", run, observer, [inputs, filters], ["assoc.tsv"], work)
+    return execute("screen", run, observer, [inputs, filters], _suffixes(run.out), work)
 
 
-def _test(cohort: Cohort, context: Context) -> ScreenResult:
-    variants = cohort.study.variants
-    cohort.note_x(context)
-    tests = cohort.wald_tests(cohort.predictors(context.pool), cohort.null_model(), context.pool)
+def _tabulate(study: Study, tests: Associations, found: Findings, context: Context) -> ScreenResult:
+    variants = study.variants
     level = FAMILY_ERROR / max(tests.n_tests, 1)
     hits, inflation = tests.p < level, tests.inflation
     context.counts.update(tests=tests.n_tests, firth=int(tests.firth.sum()), hits=int(hits.sum()))
@@ -96,8 +142,12 @@ def _test(cohort: Cohort, context: Context) -> ScreenResult:
         )
     if inflation > HIGH_INFLATION and tests.n_tests >= FEWEST_FOR_INFLATION:
         context.note(
-            "That is high. Ancestry or relatives can cause it, as can many true effects. "
-            "--pcs adjusts for ancestry."
+            "That is high. Many true effects can cause it, and so can "
+            + (
+                "batch effects."
+                if found.effects
+                else "ancestry or relatives, which --structure auto allows for."
+            )
         )
     table = variants.select("ROW", "ID", "CHROM", "POS", "A1", "A2").with_columns(
         N=tests.n,
@@ -108,5 +158,8 @@ def _test(cohort: Cohort, context: Context) -> ScreenResult:
         BONFERRONI=hits.astype("i1"),
     )
     return ScreenResult(
-        (table if table["ROW"].is_sorted() else table.sort("ROW")).drop("ROW"), inflation
+        (table if table["ROW"].is_sorted() else table.sort("ROW")).drop("ROW"),
+        found.signals,
+        found.credible,
+        inflation,
     )

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.analyses.cohort.prepare import apply_filters
+from slsgwas.analyses.cohort.prepare import apply_filters, load_with_structure
+from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.result import Result
@@ -100,7 +100,7 @@ def simulate(
             simulated = draw_design(model, draw.validation_samples, draw.replicate, context)
         else:
             assert inputs is not None
-            genotyped = load_without_trait(inputs, filters, context)
+            genotyped, _ = load_without_trait(inputs, filters, context)
             if context.dry_run:
                 return reading(genotyped, context)
             simulated = plant(genotyped, model, window_kb, draw.replicate, context)
@@ -129,13 +129,16 @@ def check_source(model: object, inputs: Inputs | None) -> None:
     """A planted trait needs genotypes and nothing else; a design needs no input."""
     if isinstance(model, Planting) != (inputs is not None):
         raise UsageError("Give both a Planting and the inputs to plant it on, or neither.")
-    if inputs and (inputs.trait_asked_for or inputs.covar or inputs.sex or inputs.pcs):
+    if inputs and (inputs.trait_asked_for or inputs.covar or inputs.sex or inputs.n_pcs):
         raise UsageError("A planted trait takes no phenotypes or covariates.")
 
 
-def load_without_trait(inputs: Inputs, filters: Filters, context: Context) -> LoadedStudy:
-    """The genotypes that pass QC. The .fam's own trait has no say in that."""
-    return apply_filters(replace(load(inputs, context), trait=None), filters, context).study
+def load_without_trait(
+    inputs: Inputs, filters: Filters, context: Context
+) -> tuple[LoadedStudy, Structure]:
+    """The genotypes that pass QC, and their structure. The .fam's own trait has no say in that."""
+    study, structure = load_with_structure(inputs, filters, context)
+    return apply_filters(replace(study, trait=None), structure, filters, context).study, structure
 
 
 def _matrix_slices(study: Study) -> Iterator[pl.DataFrame]:

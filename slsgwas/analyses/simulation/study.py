@@ -10,14 +10,17 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import Cohort, arrange
+from slsgwas.analyses.cohort.components import with_components
 from slsgwas.analyses.cohort.load import check_trait
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.fit import Screening, Tuning
-from slsgwas.analyses.fit.models import fit_cohort
+from slsgwas.analyses.fit.candidates import NetworkOf
+from slsgwas.analyses.fit.models import FittedModel, fit_cohort
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
+from slsgwas.analyses.screen.findings import Tester
 from slsgwas.analyses.simulation import (
     PAPER_NETWORK,
     PAPER_TUNING,
@@ -124,7 +127,7 @@ def _fit_designs(
         check_trait(drawn.select(samples=training.nonzero()[0]))
         cohort = Cohort(drawn, np.arange(len(order)), context, training)
         networks = NetworkBuilder(cohort.training_study(), protocol.network, context)
-        models = fit_cohort(cohort, protocol.tuning, Screening(), networks.among, context)
+        models = _fit(cohort, protocol.tuning, networks.among, context)
         results.append([recover(f, causal, protocol.tuning.grid, None, context) for f in models])
     return results
 
@@ -138,11 +141,15 @@ def _study_planted(
     context: Context,
 ) -> StudyResult | Plan:
     context.note(protocol.description)
-    genotyped = load_without_trait(inputs, filters, context)
+    genotyped, structure = load_without_trait(inputs, filters, context)
+    if structure.n_components:
+        genotyped = with_components(genotyped, structure.components(genotyped), context)
     # The first trait is planted here too, so that bad settings fail before the replicates.
     first = plant(genotyped, planting, protocol.network.window_kb, 1, context).study
     assert isinstance(first, LoadedStudy)
-    cohort = arrange(first, protocol.tuning.fold_groups, context, protocol.tuning.validation)
+    cohort = arrange(
+        first, structure, protocol.tuning.fold_groups, context, protocol.tuning.validation
+    )
     own = cohort.study
     if context.dry_run:
         plan = NetworkBuilder(own, protocol.network, context).plan(reading(genotyped, context), own)
@@ -169,9 +176,22 @@ def _fit_planted(
     for number in numbers:
         planted, causal, _ = plant(real.study, real.planting, window_kb, number, context)
         cohort = Cohort(planted, real.groups, context, real.training)
-        models = fit_cohort(cohort, tuning, Screening(), lambda _: network(), context)
+        models = _fit(cohort, tuning, lambda _: network(), context)
         results.append([recover(f, causal, tuning.grid, window_kb, context) for f in models])
     return results
+
+
+def _fit(
+    cohort: Cohort, tuning: Tuning, network_of: NetworkOf, context: Context
+) -> list[FittedModel]:
+    """Simulated traits have no shared environment, so the guard's test needs no mixed model."""
+    predictors = cohort.predictors(context.pool)
+
+    @cache
+    def has_signal() -> bool:
+        return bool(Tester(cohort, predictors, None, "none", context).signals(Inputs.fdr))
+
+    return fit_cohort(cohort, predictors, tuning, Screening(), network_of, has_signal, context)
 
 
 def _noted(tables: Tables, label: str, context: Context) -> Tables:

@@ -92,15 +92,15 @@ def stability(
     given = inputs, filters, network, settings, screening
 
     def work(context: Context) -> StabilityResult | Plan:
-        study, n_halves = load_to_model(inputs, filters, context), 2 * settings.pairs
-        cohort = arrange(study, settings.fold_groups, context)
+        (study, structure), n_halves = load_to_model(inputs, filters, context), 2 * settings.pairs
+        cohort = arrange(study, structure, settings.fold_groups, context)
         (penalty,) = penalties_of(settings.tuning, cohort.response)[settings.penalty]
         check_halves(cohort, context.seed, n_halves)
         if not network.all_pairs:
             refuse_unplaced(cohort.study.variants)
         networks = NetworkBuilder(cohort.study, network, context)
         if context.dry_run:
-            plan = networks.plan(reading(study, context, inputs.pcs), cohort.study)
+            plan = networks.plan(reading(study, context, inputs.n_pcs), cohort.study)
             plan = replace(
                 plan, paths=HALVES_AT_ONCE, fits=n_halves / HALVES_AT_ONCE, fitted=plan.variants
             )

@@ -8,7 +8,12 @@ COUNT = group(
     "Components",
     api.Inputs,
     "pcs",
-    pcs={"help": "How many to compute.", "default": DEFAULT_PCS, "show_default": True},
+    pcs={
+        "help": "How many to compute.",
+        "metavar": "K",
+        "default": DEFAULT_PCS,
+        "show_default": True,
+    },
 )
 
 
