@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks import fileset
-from benchmarks.population import Region, simulate_regions
+from benchmarks.population import People, Region, simulate_regions
 
+CACHE = Path(__file__).with_name(".cache")
 SIZES = {
     "small": (1_000, 1_500),
     "pathway": (3_391, 5_079),
     "genome": (2_168, 500_000),
+    "survey": (6_000, 37_840),
     "cohort": (20_000, 50_000),
     "biobank": (100_000, 200_000),
 }
@@ -48,6 +50,7 @@ class Cohort:
     missing: float = 0.005
     causal: int = 50
     seed: int = 1
+    mixed: bool = False  # of ancestries, and with siblings whom the .fam does not show
 
     def cached(self, folder: Path) -> Path:
         """The prefix of this cohort in `folder`, where it is written on first use."""
@@ -57,18 +60,19 @@ class Cohort:
         return prefix
 
     def write(self, prefix: Path) -> None:
-        """Write the fileset, PREFIX.covar and PREFIX.causal. The .fam comes last."""
+        """Write the fileset, PREFIX.covar, PREFIX.causal and PREFIX.origin. The .fam comes last."""
         prefix.parent.mkdir(parents=True, exist_ok=True)
         rng = np.random.default_rng(self.seed)
         samples, snps = dimensions(self.size)
         sex, age, liability = draw_background(rng, samples)
+        people = People.mixed(rng, samples) if self.mixed else People.plain(samples)
         effects = np.zeros(snps)
         causal = np.sort(rng.choice(snps, min(self.causal, snps), replace=False))
         effects[causal] = rng.uniform(0.15, 0.35, len(causal)) * rng.choice([-1, 1], len(causal))
 
         def genotyped_regions() -> Iterator[Region]:
             remaining = effects
-            for region in simulate_regions(rng, samples, snps):
+            for region in simulate_regions(rng, people, snps):
                 here, remaining = np.split(remaining, [len(region.positions)])
                 liability[:] += here[here != 0] @ fileset.standardise(region.dosages[here != 0])
                 drop_calls(rng, region.dosages, self.missing)
@@ -76,6 +80,8 @@ class Cohort:
 
         fileset.write_genotypes(prefix, genotyped_regions())
         fileset.write_samples(Path(f"{prefix}.covar"), {"SEX": sex, "AGE": age})
+        origin = {"FAMILY": people.family, "ANCESTRY": people.ancestry[:, 0]}
+        fileset.write_samples(Path(f"{prefix}.origin"), origin)
         truth = "".join(f"snp{snp}\t{effects[snp]:.4f}\n" for snp in causal)
         Path(f"{prefix}.causal").write_text("ID\tBETA_STD\n" + truth)
         fileset.write_fam(prefix, sex, liability > np.quantile(liability, 1 - self.case_share))

@@ -62,7 +62,7 @@ def read_ids(prefix: Path) -> list[str]:
 
 def read_dosages(prefix: Path) -> Iterator[NDArray[np.int8]]:
     """Successive SNPs x samples blocks of the .bed."""
-    samples = len(read_cases(prefix))
+    samples = len(Path(f"{prefix}.fam").read_text().splitlines())
     rows = np.memmap(f"{prefix}.bed", mode="r", offset=len(MAGIC)).reshape(-1, -(-samples // 4))
     step = max(BLOCK_GENOTYPES // samples, 1)
     for start in range(0, len(rows), step):
@@ -74,4 +74,4 @@ def standardise(dosages: NDArray[np.int8]) -> NDArray[np.float64]:
     """Rows of mean 0 and variance 1 (divisor n), with missing calls at the mean."""
     called = dosages >= 0
     centred = (dosages - dosages.mean(axis=1, where=called, keepdims=True)) * called
-    return centred / centred.std(axis=1, keepdims=True)
+    return centred / np.maximum(centred.std(axis=1, keepdims=True), 1e-12)

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from benchmarks.population import REGION_SNPS, simulate_regions
+from benchmarks.population import REGION_SNPS, People, simulate_regions
 from slsgwas.analyses.cohort.cohort import Cohort
 from slsgwas.analyses.fit import Tuning
 from slsgwas.analyses.interact.model import fit_interactions
@@ -48,7 +48,7 @@ SCENARIOS = {
 
 def draw_snps(count: int) -> Floats:
     """SNPs × samples, with a minor allele frequency of 5% or more."""
-    regions = simulate_regions(np.random.default_rng(0), SAMPLES, 2 * REGION_SNPS)
+    regions = simulate_regions(np.random.default_rng(0), People.plain(SAMPLES), 2 * REGION_SNPS)
     copies = np.concatenate([region.dosages for region in regions])
     copies = copies[abs(copies.mean(axis=1) - 1) < 0.9]
     starts = np.linspace(0, len(copies) - BLOCK, count // BLOCK).astype(int)

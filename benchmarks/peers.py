@@ -16,6 +16,7 @@ PEERS = {
     "skglm": ("python", PYTHON_VERSION),
     "plink1.9": ("plink1.9", ("--version",)),
     "plink2": ("plink2", ("--version",)),
+    "bolt": ("bolt", ("--help",)),
 }
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from benchmarks import report
-from benchmarks.cohorts import SIZES, Cohort
+from benchmarks.cohorts import CACHE, SIZES, Cohort
 from benchmarks.rows import ROWS
 from benchmarks.trial import SLSGWAS, RunError, Trial
 
@@ -55,7 +55,7 @@ def cleaned(trial: Trial) -> Trial:
 @click.option("--kernels", type=click.Choice(["portable", "avx2", "avx512"]), help="Force ours.")
 @click.option("--peer-tolerance", default=1e-7, help="Of glmnet and adelie.")
 @click.option("--peers", type=PATH, default=HERE / ".peers", help="The peers' environments.")
-@click.option("--cache", type=PATH, default=HERE / ".cache", help="For cohorts and scratch files.")
+@click.option("--cache", type=PATH, default=CACHE, help="For cohorts and scratch files.")
 def speed(
     rows: tuple[str, ...],
     sizes: tuple[str, ...],

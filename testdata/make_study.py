@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks import fileset
 from benchmarks.cohorts import draw_background, drop_calls
-from benchmarks.population import simulate_regions
+from benchmarks.population import People, simulate_regions
 
 PREFIX = Path(__file__).with_name("study")
 SEED = 1
@@ -28,7 +28,7 @@ def spoil(rng: np.random.Generator, dosages: np.ndarray, causal: int) -> None:
 
 def main() -> None:
     rng = np.random.default_rng(SEED)
-    regions = list(simulate_regions(rng, SAMPLES, CHROMOSOMES * CHROMOSOME_SNPS, CHROMOSOME_SNPS))
+    regions = list(simulate_regions(rng, People.plain(SAMPLES), CHROMOSOMES * CHROMOSOME_SNPS, CHROMOSOME_SNPS))
     sex, age, liability = draw_background(rng, SAMPLES)
     centre = rng.integers(len(CENTRES), size=SAMPLES)
     liability += 0.3 * centre

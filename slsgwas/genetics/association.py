@@ -5,7 +5,9 @@ Pearson residuals e have the correlation R of `covariance.py`, without the teste
 With x̃ the SNP times the root of the weights, the score is x̃ᵀPe and its variance is x̃ᵀPx̃.
 
 The leads of a block are terms of its regression. Those of other blocks are its offset, and
-refitting the blocks in turn gives the joint fit of all leads.
+refitting the blocks in turn gives the joint fit of all leads. Those others were chosen and fitted
+with the block's own in the model, which flatters the block's by 1 / (1 − d/n), where d is the
+degrees of freedom that they spent. A test without a lead therefore leaves d/n of it in the offset.
 """
 
 from collections.abc import Sequence
@@ -30,6 +32,7 @@ NORMAL_UP_TO = 2.5  # |z|, beyond which the saddlepoint matters
 CALIBRATING = 24  # SNPs
 EVEN = 0.025  # the spread of x̃ᵀPx̃ / x̃ᵀx̃ up to which one ratio serves all SNPs
 SOLVES_AT_ONCE = 48
+MOST_SPENT = 0.5
 SPACING = 0.05
 GRID = SPACING * np.arange(-160, 161)  # of the residuals' cumulant generating function
 
@@ -91,6 +94,8 @@ class Association:
         self._anchors: Floats = np.empty((0, len(y)), np.float32)
         self._solved: Floats = self._anchors
         self._ratio, self.even = 1.0, True
+        self.searched = 0.0  # the degrees of freedom spent on choosing the leads
+        self._effective_size = float(len(y))
 
     def _fit(self, terms: Floats, offset: Floats, start: Floats, on_x: bool) -> Regression:
         if self.binary:
@@ -109,8 +114,18 @@ class Association:
         part: Floats = np.array([self._effects[lead] for lead in leads]) @ self.rows(leads)
         return part
 
-    def null(self, block: int, leads: Sequence[int] | None = None) -> Null:
-        """The regression with these leads in the place of the block's own."""
+    def _spent(self, block: int) -> float:
+        """d/n for the leads outside a block."""
+        others = len(self._effects) - len(self.leads[block])
+        return min((others + self.searched) / self._effective_size, MOST_SPENT) if others else 0
+
+    def without(self, block: int, dropped: Sequence[int]) -> Null:
+        """The regression against which to test some of the block's leads, and their rivals."""
+        kept = [lead for lead in self.leads[block] if lead not in dropped]
+        return self.null(block, kept, self._spent(block) * self._part(dropped))
+
+    def null(self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0) -> Null:
+        """The regression with these leads in the place of the block's own, and an `extra` offset."""
         leads, on_x = list(self.leads[block] if leads is None else leads), self.layout.on_x[block]
         covariates = self._covariates[on_x]
         if not (leads or on_x or self._effects):
@@ -118,7 +133,7 @@ class Association:
         start = np.zeros(len(covariates) + len(leads))
         start[: len(self._theta)] = self._theta
         start[len(covariates) :] = [self._effects.get(lead, 0) for lead in leads]
-        offset = self._genetic - self._part(self.leads[block])
+        offset = self._genetic - self._part(self.leads[block]) + extra
         return Null(
             block, leads, self._fit(np.vstack([covariates, self.rows(leads)]), offset, start, on_x)
         )
@@ -145,6 +160,7 @@ class Association:
             self.null(block) if leads or on_x else Null(block, [], joint)
             for block, (leads, on_x) in enumerate(zip(self.leads, layout.on_x, strict=True))
         ]
+        self._effective_size = float(np.sum(joint.scale**2) ** 2 / np.sum(joint.scale**4))
         skewed = not self.binary and regression.far_from_normal(joint.residual)
         self._table = regression.cumulant_table(joint.residual, GRID) if skewed else None
         if covariance is None:
@@ -317,7 +333,7 @@ class Association:
                 variances = (
                     np.square(sums).sum(axis=1) * len(self.y) / (len(self.y) - len(fit.basis))
                 )
-            se[own] = np.sqrt(variances[own])
+            se[own] = np.sqrt(variances[own]) / (1 - self._spent(block))
         return beta, se
 
 

@@ -1,5 +1,6 @@
 """Close relatives from genotypes, and the families that they make."""
 
+from collections import defaultdict
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from slsgwas.runtime.pool import Pool
 SECOND_DEGREE, FIRST_DEGREE, DUPLICATE, IDENTICAL = 2**-3.5, 2**-2.5, 2**-1.5, 0.48
 SCREENED, VERIFIED = 2048, 16384  # SNPs
 RANDOM_PAIRS = 2000
+CHANCE_PAIRS, CHANCE_SHARE = 0.2, 0.1  # a degree is accepted if chance would give no more
+SWEEPS, PER_MEMBER = 4, 0.02  # of clustering, and the kinship that a member must add
 ROWS_PER_TASK = 256
 BYTES_PER_PAIR = 150
 INBRED = 0.75  # of the heterozygosity that the genotypes' variance suggests
@@ -69,17 +72,16 @@ def find_relatives(
     random = np.column_stack([firsts, (firsts + 1 + np.arange(RANDOM_PAIRS) % (n - 1)) % n]).astype(
         "i4"
     )
-    one, other = (kinships(random, half) for half in np.array_split(rows, 2))
-    error = float(np.std(one - other)) / 2
-    chance = -NormalDist().inv_cdf(0.1 / n**2) * error
-    bars = [
-        each
-        for each in (SECOND_DEGREE, FIRST_DEGREE, DUPLICATE, IDENTICAL)
-        if each >= max(lowest, chance)
-    ]
-    if not bars:
+    # The cube root of a sum of squares is close to normal.
+    one, other = (np.cbrt(1 - 2 * kinships(random, half)) for half in np.array_split(rows, 2))
+    error = max(float(np.std(one - other)) / 2, 1e-6)
+    chance = {
+        bar: n * n / 2 * NormalDist(1, error).cdf(np.cbrt(1 - 2 * bar))
+        for bar in (SECOND_DEGREE, FIRST_DEGREE, DUPLICATE, IDENTICAL)
+    }
+    if not (bars := [bar for bar, pairs in chance.items() if bar >= lowest and pairs < n]):
         return NO_RELATIVES
-    slack = 1.5 * error * (len(rows) / len(screened) - 1) ** 0.5 + 0.005
+    slack = 2.25 * error * (len(rows) / len(screened) - 1) ** 0.5 + 0.005
     limits, found = 4 * (0.5 - bars[0] + slack) * scales, []
 
     def screen(first: int) -> Ints:
@@ -94,7 +96,11 @@ def find_relatives(
         return pairs
 
     pairs = np.concatenate(pool.map(screen, range(0, n, ROWS_PER_TASK), "Finding relatives"))
-    return _closest_first(pairs, kinships(pairs, rows) if len(pairs) else np.empty(0), bars[0])
+    kinship = kinships(pairs, rows) if len(pairs) else np.empty(0)
+    for bar in bars:
+        if chance[bar] <= max(CHANCE_PAIRS, CHANCE_SHARE * np.count_nonzero(kinship > bar)):
+            return _closest_first(pairs, kinship, bar)
+    return NO_RELATIVES
 
 
 def find_duplicates(predictors: Predictors, pool: Pool) -> Relatives:
@@ -124,25 +130,44 @@ def unrelated(n_samples: int, pairs: Ints) -> Bools:
     return kept
 
 
-def join(groups: Ints, relatives: Relatives, largest: int, *, merge: bool) -> Ints:
+def join(groups: Ints, relatives: Relatives, largest: int) -> Ints:
     """Groups joined by relatives, closest first, as long as none grows past `largest`.
 
-    Duplicates always join. Without `merge`, no two of the given groups of several samples do.
-    The result is numbered from 0 by first appearance.
+    Duplicates always join. The result is numbered from 0 by first appearance.
     """
     sizes = np.bincount(groups).tolist()
-    parent, given = list(range(len(sizes))), [size > 1 and not merge for size in sizes]
+    parent = list(range(len(sizes)))
 
     def root(group: int) -> int:
         while parent[group] != group:
             parent[group] = group = parent[parent[group]]
         return group
 
-    for pair, kinship in zip(
-        groups[relatives.pairs].tolist(), relatives.kinship.tolist(), strict=True
-    ):
+    for pair, kinship in zip(groups[relatives.pairs].tolist(), relatives.kinship.tolist(), strict=True):
         a, b = sorted(map(root, pair))
-        fits = sizes[a] + sizes[b] <= largest and not (given[a] and given[b])
-        if a != b and (fits or kinship > DUPLICATE):
-            parent[b], sizes[a], given[a] = a, sizes[a] + sizes[b], given[a] or given[b]
+        if a != b and (sizes[a] + sizes[b] <= largest or kinship > DUPLICATE):
+            parent[b], sizes[a] = a, sizes[a] + sizes[b]
     return np.unique(np.array(list(map(root, range(len(sizes)))))[groups], return_inverse=True)[1]
+
+
+def cluster(groups: Ints, relatives: Relatives, largest: int) -> Ints:
+    """Tight families. Samples alone in their group move to the one that they are most related to.
+
+    Each member counts a little against a family, so that one link cannot chain two together.
+    """
+    sizes, found = np.bincount(groups).tolist(), groups.tolist()
+    links = defaultdict[int, list[tuple[int, float]]](list)
+    for (a, b), kinship in zip(relatives.pairs.tolist(), relatives.kinship.tolist(), strict=True):
+        for one, other in ((a, b), (b, a)):
+            if sizes[found[one]] == 1:
+                links[one].append((other, kinship))
+    for _ in range(SWEEPS):
+        for sample, others in links.items():
+            sizes[found[sample]] -= 1
+            pulls = {found[sample]: -PER_MEMBER * sizes[found[sample]]}
+            for other, kinship in others:
+                if sizes[group := found[other]] < largest:
+                    pulls[group] = pulls.get(group, -PER_MEMBER * sizes[group]) + kinship
+            found[sample] = max(pulls, key=pulls.__getitem__)
+            sizes[found[sample]] += 1
+    return np.unique(found, return_inverse=True)[1]

@@ -19,6 +19,7 @@ COVERAGE = 0.95
 PRIOR_VARIANCE = 25  # of a causal SNP's z
 CANDIDATE = 0.7  # of the bar: the |z| in a scan that makes a SNP worth testing again
 DOMINANT = 0.05  # a lead with this χ² per sample changes the variance components
+NEAR_BAR, DENSITY_AT_BAR = 0.5, 4  # in z; and for each lead that near, as simulation sets it
 ROUNDS, MOST_ALONE, MOST_VISITS = 4, 5, 4
 SAMPLES_PER_LEAD = 10
 REFINED, REFINED_RIVALS, REFINED_IN_SCAN = 4, 16, 2000
@@ -65,16 +66,18 @@ class Search:
         """The signals, strongest first. The model is left with their leads."""
         model = self._model
         self._explore()
-        count = self._size
+        count, bar = 2 * len(self._leads) + 10, 0.0
         while self._leads:
             for block, leads in enumerate(model.leads):
                 if leads:
-                    self._settle(
-                        block, self._bar(min(count, 2 * len(self._leads) + 10)), revisit=True
-                    )
+                    self._settle(block, self._bar(count), revisit=True)
             z = np.array([self._signals[lead].z for lead in self._leads])
-            passing = int((q_values(normal_p(z), self._size) <= self._fdr).sum())
-            if passing == len(z):
+            if not bar and len(z):
+                # Choosing costs the bar times the density of z at the bar (Tibshirani 2015).
+                bar = self._bar(count)
+                model.searched = bar * DENSITY_AT_BAR * int((abs(z) < bar + NEAR_BAR).sum())
+                continue
+            if (passing := int((q_values(normal_p(z), self._size) <= self._fdr).sum())) == len(z):
                 break
             # With the others gone, the evidence for the rest changes a little.
             count = min(passing, count - 1)
@@ -138,12 +141,12 @@ class Search:
         model, changed = self._model, False
         for lead in model.leads[block][::-1]:
             others = [each for each in model.leads[block] if each != lead]
-            null, ids = model.null(block, others), self._rivals_of(lead, block)
-            z = model.test(null, ids, REFINED_RIVALS).z
+            ids = self._rivals_of(lead, block)
+            z = model.test(model.without(block, [lead]), ids, REFINED_RIVALS).z
             own, best = int(ids.searchsorted(lead)), self._best(ids, z)
             best = best if swap and abs(z[best]) > abs(z[own]) * (1 + 1e-4) else own
             if abs(z[best]) <= bar:
-                model.adopt(null)
+                model.adopt(model.null(block, others))
             elif best != own:
                 model.adopt(model.null(block, [*others, int(ids[best])]))
             else:
@@ -181,7 +184,7 @@ def single_tests(model: Association) -> Tests:
         if max(changes, default=0) < 1e-4:
             break
     nulls: list[Null] = model.prepare(estimate=False)
-    nulls = [model.null(null.block, []) if null.leads else null for null in nulls]
+    nulls = [model.without(null.block, null.leads) if null.leads else null for null in nulls]
     most = None if model.even else REFINED_IN_SCAN // len(nulls)
     found = [
         model.test(null, ids, most) for null, ids in zip(nulls, model.layout.blocks, strict=True)

@@ -152,16 +152,15 @@ class Structure:
         inside = ((pairs := own[found.pairs]) >= 0).all(axis=1)
         return found._replace(pairs=pairs[inside], kinship=found.kinship[inside])
 
-    def families(self, study: Study, *, merge: bool = True) -> Ints:
+    def families(self, study: Study, *, tight: bool = False) -> Ints:
         """Family-like FIDs, joined by relatives into groups of at most a twentieth of the samples.
 
-        Without `merge`, FIDs of several samples stay apart.
+        `tight` families suit a shared environment: FIDs stay apart, and one link joins no two.
         """
         n = study.samples.height
         groups = group_numbers(study.samples["FID"]) if self.fids_are_families else np.arange(n)
-        return relatives.join(
-            groups, self.relatives(study), max(n // 20, min(n // 8, 10)), merge=merge
-        )
+        gather = relatives.cluster if tight else relatives.join
+        return gather(groups, self.relatives(study), max(n // 20, min(n // 8, 10)))
 
     @cached_property
     def n_components(self) -> int:

@@ -66,7 +66,7 @@ class Tester:
         )
         self.terms = cohort.training_terms()
         self.families = (
-            structure.families(study, merge=False)
+            structure.families(study, tight=True)
             if structure and structure.enabled
             else np.arange(study.samples.height)
         )
