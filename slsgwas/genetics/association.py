@@ -5,7 +5,8 @@ Pearson residuals e have the correlation R of `covariance.py`, without the teste
 With x̃ the SNP times the root of the weights, the score is x̃ᵀPe and its variance is x̃ᵀPx̃.
 
 The leads of a block are terms of its regression. Those of other blocks are its offset, and
-refitting the blocks in turn gives the joint fit of all leads. Those others were chosen and fitted
+refitting the blocks in turn gives the joint fit of all leads. Only the strongest, which could
+all but separate the classes, are terms everywhere. The others were chosen and fitted
 with the block's own in the model, which flatters the block's by 1 / (1 − d/n), where d is the
 degrees of freedom that they spent. A test without a lead therefore leaves d/n of it in the offset.
 """
@@ -33,6 +34,7 @@ CALIBRATING = 24  # SNPs
 EVEN = 0.025  # the spread of x̃ᵀPx̃ / x̃ᵀx̃ up to which one ratio serves all SNPs
 SOLVES_AT_ONCE = 48
 MOST_SPENT = 0.5
+STRONG, MOST_STRONG = 0.4, 8  # an effect per standard deviation, and how many such are refitted
 SPACING = 0.05
 GRID = SPACING * np.arange(-160, 161)  # of the residuals' cumulant generating function
 
@@ -43,6 +45,7 @@ class Null(NamedTuple):
     block: int
     leads: list[int]
     fit: Regression
+    refitted: Sequence[int] = ()  # other blocks' strong leads, which are the last covariates
 
     @property
     def n_covariates(self) -> int:
@@ -114,9 +117,13 @@ class Association:
         part: Floats = np.array([self._effects[lead] for lead in leads]) @ self.rows(leads)
         return part
 
+    def _strong(self, own: Sequence[int]) -> list[int]:
+        sizes = {lead: abs(size) for lead, size in self._effects.items() if abs(size) > STRONG and lead not in own}
+        return sorted(sizes, key=sizes.__getitem__)[-MOST_STRONG:]
+
     def _spent(self, block: int) -> float:
         """d/n for the leads outside a block."""
-        others = len(self._effects) - len(self.leads[block])
+        others = len(self._effects) - len(self.leads[block]) - len(self._strong(self.leads[block]))
         return min((others + self.searched) / self._effective_size, MOST_SPENT) if others else 0
 
     def without(self, block: int, dropped: Sequence[int]) -> Null:
@@ -126,38 +133,37 @@ class Association:
 
     def null(self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0) -> Null:
         """The regression with these leads in the place of the block's own, and an `extra` offset."""
-        leads, on_x = list(self.leads[block] if leads is None else leads), self.layout.on_x[block]
-        covariates = self._covariates[on_x]
+        own = self.leads[block]
+        return Null(block, leads := list(own if leads is None else leads), *self._regress(own, leads, self.layout.on_x[block], extra))
+
+    def _regress(self, own: list[int], leads: list[int], on_x: bool, extra: Floats | float = 0) -> tuple[Regression, list[int]]:
         if not (leads or on_x or self._effects):
-            return Null(block, leads, self._plain)
-        start = np.zeros(len(covariates) + len(leads))
+            return self._plain, []
+        covariates, strong = self._covariates[on_x], self._strong(own)
+        start = np.zeros(len(covariates) + len(strong) + len(leads))
         start[: len(self._theta)] = self._theta
-        start[len(covariates) :] = [self._effects.get(lead, 0) for lead in leads]
-        offset = self._genetic - self._part(self.leads[block]) + extra
-        return Null(
-            block, leads, self._fit(np.vstack([covariates, self.rows(leads)]), offset, start, on_x)
-        )
+        start[len(covariates) :] = [self._effects.get(lead, 0) for lead in strong + leads]
+        offset = self._genetic - self._part(own + strong) + extra
+        return self._fit(np.vstack([covariates, self.rows(strong + leads)]), offset, start, on_x), strong
 
     def adopt(self, null: Null) -> float:
         """Make a regression's leads and effects the block's. Returns the largest change in an effect."""
-        self._genetic = self._genetic - self._part(self.leads[null.block])
-        old = {lead: self._effects.pop(lead) for lead in self.leads[null.block]}
-        new = dict(
-            zip(null.leads, null.fit.coefficients[null.n_covariates :].tolist(), strict=True)
-        )
-        self.leads[null.block] = null.leads
-        self._effects |= new
-        self._genetic = self._genetic + self._part(null.leads)
+        before, after = [*null.refitted, *self.leads[null.block]], [*null.refitted, *null.leads]
+        self._genetic = self._genetic - self._part(before)
+        theta, effects = np.split(null.fit.coefficients, [len(null.fit.basis) - len(after)])
+        old = {lead: self._effects.pop(lead) for lead in before}
+        self._effects |= (new := dict(zip(after, effects.tolist(), strict=True)))
+        self.leads[null.block], self._genetic = null.leads, self._genetic + self._part(after)
         if not self.layout.on_x[null.block]:
-            self._theta = null.fit.coefficients[: null.n_covariates]
+            self._theta = theta
         return max((abs(new.get(lead, 0) - old.get(lead, 0)) for lead in old | new), default=0)
 
     def prepare(self, *, estimate: bool) -> list[Null]:
         """Each block's regression, with P's products brought up to date. `estimate` runs REML first."""
         layout, covariance = self.layout, self.covariance
-        joint = self._fit(self._covariates[False], self._genetic, self._theta, False)
+        joint, strong = self._regress([], [], False)
         nulls = [
-            self.null(block) if leads or on_x else Null(block, [], joint)
+            self.null(block) if leads or on_x else Null(block, [], joint, strong)
             for block, (leads, on_x) in enumerate(zip(self.leads, layout.on_x, strict=True))
         ]
         self._effective_size = float(np.sum(joint.scale**2) ** 2 / np.sum(joint.scale**4))
@@ -167,14 +173,14 @@ class Association:
             return nulls
         before, first = covariance.shares, not len(self._solved)
         if estimate:
-            covariance.estimate(joint.residual, joint.basis)
+            covariance.estimate(joint.tamed, joint.basis)
         if first or np.abs(np.subtract(before, covariance.shares)).max() > 0.004:
             self._calibrate(joint)
         self._anchors = np.empty((len(layout.left_out), len(self.y)), np.float32)
         for null in nulls:
-            self._anchors[np.unique(layout.segments[layout.blocks[null.block]])] = null.fit.residual
+            self._anchors[np.unique(layout.segments[layout.blocks[null.block]])] = null.fit.tamed
         self._solved = covariance.solve(
-            self._anchors, joint.basis, layout.left_out, None if first else self._solved
+            self._anchors, joint.basis[: len(self._theta)], layout.left_out, None if first else self._solved
         )
         return nulls
 
@@ -213,7 +219,8 @@ class Association:
     def _weighed(self, fit: Regression, segment: int, basis: Floats) -> tuple[Floats, float]:
         """Pe for the fixed effects in `basis`, and the scale of its variance."""
         residual = weighed = fit.residual
-        if self.covariance is not None:
+        if self.covariance is not None:  # an outlier says no more about its relatives for being huge
+            residual = fit.tamed
             weighed = project(
                 self._solved[segment] + self._ratio * (residual - self._anchors[segment]), basis
             )
@@ -222,7 +229,10 @@ class Association:
                 weighed = self.covariance.solve(residual[None], basis, left_out, weighed[None])[0]
         # A binary trait's residuals have variance 1.
         freedom = residual @ residual if self.binary else max(len(residual) - len(fit.basis), 1)
-        return weighed, max(float(residual @ weighed), 1e-12) / max(float(freedom), 1e-12)
+        dispersion = max(float(residual @ weighed), 1e-12) / max(float(freedom), 1e-12)
+        if self.covariance is not None and self.binary:
+            weighed = weighed + self._ratio * project(fit.residual - residual, basis)
+        return weighed, dispersion
 
     def test(
         self, null: Null, ids: Ints, refined: int | None = None, floor: float = NORMAL_UP_TO

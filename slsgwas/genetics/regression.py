@@ -13,6 +13,7 @@ MOST_STEPS, MOST_FIRTH_STEPS = 12, 200
 SETTLED = 0.02  # a step that moves no sample's log odds further is the last
 LONGEST_STEP = 4
 SMALLEST_WEIGHT = 1e-8
+LEAST_SCALE = 0.5  # of the typical one
 
 
 class Regression(NamedTuple):
@@ -24,6 +25,12 @@ class Regression(NamedTuple):
     residual: Floats  # Pearson's, orthogonal to the basis
     basis: Floats  # orthonormal rows: the first k span the first k terms, times the scale
     firth: bool = False
+
+    @property
+    def tamed(self) -> Floats:
+        """The residual without the huge values of samples that the fit thought all but certain."""
+        share = np.minimum(self.scale / (LEAST_SCALE * np.mean(self.scale**2) ** 0.5), 1)
+        return self.residual if share.min() == 1 else project(self.residual * share, self.basis)
 
 
 def _whitening(scaled: Floats) -> Floats:
