@@ -65,16 +65,23 @@ def population(kind: str, folder: Path, seed: int, data: Path | None) -> Populat
     assert data is not None
     name = kind.partition("-")[0]
     source = Population(data / name / name)
-    fam, kept = np.loadtxt(f"{source.bfile}.fam", str, None)[:, :6], np.arange(source.samples.height)
+    fam, kept = (
+        np.loadtxt(f"{source.bfile}.fam", str, None)[:, :6],
+        np.arange(source.samples.height),
+    )
     if name == "penncath":
         kept = np.sort(np.random.default_rng(seed).choice(kept, 300, replace=False))
-        source.ancestry = np.loadtxt(data / name / "pcs.eigenvec", str, skiprows=1)[:, 2].astype(float)
+        source.ancestry = np.loadtxt(data / name / "pcs.eigenvec", str, skiprows=1)[:, 2].astype(
+            float
+        )
     if kind == "mouse-no-fids":
         fam[:, 0], fam[:, 2:4] = fam[:, 1], "0"
     np.savetxt(f"{prefix}.fam", fam[kept], "%s")
     origin = {"FAMILY": source.family[kept], "ANCESTRY": source.ancestry[kept]}
     fileset.write_samples(Path(f"{prefix}.origin"), origin)
-    Path(f"{prefix}.bed").write_bytes(fileset.MAGIC + fileset.pack(np.ascontiguousarray(source.dosages[:, kept])))
+    Path(f"{prefix}.bed").write_bytes(
+        fileset.MAGIC + fileset.pack(np.ascontiguousarray(source.dosages[:, kept]))
+    )
     shutil.copyfile(f"{source.bfile}.bim", f"{prefix}.bim")
     return Population(prefix)
 
@@ -84,7 +91,9 @@ def judge(people: Population, trait: Trait) -> dict[str, float | list[int]]:
     found = api.screen(api.Inputs(bfile=people.bfile, pheno=trait.table), run=ONE_THREAD)
     true, false = people.score(trait, found.signals["ID"].to_list())
     covered = found.credible.filter(pl.col("ID").is_in(people.ids[trait.causal].tolist()))
-    null = found.assoc.filter(pl.col("ID").is_in(people.ids[people.even].tolist()) | (not len(trait.causal)))
+    null = found.assoc.filter(
+        pl.col("ID").is_in(people.ids[people.even].tolist()) | (not len(trait.causal))
+    )
     z = [NormalDist().inv_cdf(p / 2) for p in null["P"].drop_nulls()]
     return {
         "TRUE": true,
@@ -98,13 +107,18 @@ def judge(people: Population, trait: Trait) -> dict[str, float | list[int]]:
 
 def judge_bolt(people: Population, trait: Trait, folder: Path) -> dict[str, float]:
     """The same for BOLT-LMM's Bonferroni clumps."""
-    true, false = people.score(trait, people.clump(bolt.p_values(people.bfile, trait.table, folder)))
+    true, false = people.score(
+        trait, people.clump(bolt.p_values(people.bfile, trait.table, folder))
+    )
     return {"BOLT_TRUE": true, "BOLT_FALSE": false}
 
 
 def summary(outcomes: list[dict[str, float | list[int]]]) -> pl.DataFrame:
     """Means over the traits. For a null trait, the false share is the share with any signal."""
-    table, sizes = pl.DataFrame(outcomes, schema_overrides={"SIZES": pl.List(pl.Int64)}), pl.col("SIZES").explode().drop_nulls()
+    table, sizes = (
+        pl.DataFrame(outcomes, schema_overrides={"SIZES": pl.List(pl.Int64)}),
+        pl.col("SIZES").explode().drop_nulls(),
+    )
     return table.select(
         pl.len().alias("TRAITS"),
         pl.exclude("COVERED", "SIZES").mean(),
@@ -121,7 +135,9 @@ def rows(given: argparse.Namespace, folder: Path) -> Iterator[pl.DataFrame]:
             people, outcomes = population(kind, folder, given.seed, given.data), []
             for index in range(given.traits if design.causal else given.null_traits):
                 trait = people.plant(design, 10**6 * given.seed + 10**4 * place + index)
-                outcomes.append(judge(people, trait) | (judge_bolt(people, trait, folder) if given.bolt else {}))
+                outcomes.append(
+                    judge(people, trait) | (judge_bolt(people, trait, folder) if given.bolt else {})
+                )
             yield summary(outcomes).insert_column(0, pl.Series("ROW", [name]))
 
 
@@ -135,7 +151,11 @@ def main() -> None:
     parser.add_argument("--bolt", action="store_true", help="also count BOLT-LMM's clumps")
     with tempfile.TemporaryDirectory() as folder:
         for place, row in enumerate(rows(parser.parse_args(), Path(folder))):
-            print(row.write_csv(separator="\t", float_precision=3, include_header=not place), end="", flush=True)
+            print(
+                row.write_csv(separator="\t", float_precision=3, include_header=not place),
+                end="",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

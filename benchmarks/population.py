@@ -49,7 +49,9 @@ class People:
         family[: samples // 2] -= family[: samples // 2] % SIBLINGS
         return cls(family, rng.dirichlet([0.6, 0.2, 0.2], samples)[family])
 
-    def populations(self, rng: np.random.Generator, haplotypes: NDArray[np.int64]) -> NDArray[np.int64]:
+    def populations(
+        self, rng: np.random.Generator, haplotypes: NDArray[np.int64]
+    ) -> NDArray[np.int64]:
         """For each of these haplotypes, one of its owner's populations."""
         return rng.multinomial(1, self.ancestry[haplotypes % len(self.family)]).argmax(axis=1)
 
@@ -59,7 +61,9 @@ class People:
         return self.family + rng.integers(1 + several, size=(2, n)) + [[0], [n]]
 
 
-def evolve(rng: np.random.Generator, pool: NDArray[np.uint8], generations: int) -> NDArray[np.uint8]:
+def evolve(
+    rng: np.random.Generator, pool: NDArray[np.uint8], generations: int
+) -> NDArray[np.uint8]:
     """Founders x packed alleles after Wright-Fisher drift, mutation and recombination."""
     cuts = round(FOUNDERS * CROSSOVERS_PER_MEIOSIS)
     alternating = np.resize(np.array([0, 255], np.uint8), cuts + 1)
@@ -81,7 +85,10 @@ def evolve_founders(rng: np.random.Generator, populations: int) -> NDArray[np.ui
 
 
 def draw_mosaics(
-    rng: np.random.Generator, alleles: NDArray[np.uint8], positions: NDArray[np.int64], people: People
+    rng: np.random.Generator,
+    alleles: NDArray[np.uint8],
+    positions: NDArray[np.int64],
+    people: People,
 ) -> NDArray[np.int8]:
     """Dosages of samples whose two haplotypes each copy one founder after another."""
     padded = np.pad(alleles, ((0, -len(alleles) % WORD_SNPS), (0, 0)))
@@ -93,7 +100,10 @@ def draw_mosaics(
     dosages = np.empty((len(words), WORD_SNPS, samples), np.int8)
     for block, word, gap in zip(dosages, words, gaps, strict=True):
         switches = rng.poisson(2 * samples * gap / MOSAIC_SEGMENT_BP)
-        new, moving = rng.integers(FOUNDERS, size=switches), rng.integers(2 * samples, size=switches)
+        new, moving = (
+            rng.integers(FOUNDERS, size=switches),
+            rng.integers(2 * samples, size=switches),
+        )
         founder[moving] = new + FOUNDERS * people.populations(rng, moving)
         block[:] = word.take(founder[carried]).sum(axis=0).view(np.int8).reshape(samples, -1).T
     return dosages.reshape(-1, samples)[: len(alleles)]

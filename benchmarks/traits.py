@@ -37,17 +37,28 @@ class Population:
     def __init__(self, bfile: Path) -> None:
         self.bfile, self.dosages = bfile, np.vstack(list(fileset.read_dosages(bfile)))
         fam, bim = (np.loadtxt(f"{bfile}.{end}", str, None) for end in ("fam", "bim"))
-        self.samples, self.male = pl.DataFrame({"FID": fam[:, 0], "IID": fam[:, 1]}), fam[:, 4] == "1"
+        self.samples, self.male = (
+            pl.DataFrame({"FID": fam[:, 0], "IID": fam[:, 1]}),
+            fam[:, 4] == "1",
+        )
         self.ids, self.chromosomes = bim[:, 1], bim[:, 0]
         self.rows = {name: row for row, name in enumerate(self.ids.tolist())}
-        self.family, self.ancestry = np.unique(fam[:, 0], return_inverse=True)[1], np.zeros(len(fam))
+        self.family, self.ancestry = (
+            np.unique(fam[:, 0], return_inverse=True)[1],
+            np.zeros(len(fam)),
+        )
         if (origin := Path(f"{bfile}.origin")).exists():
             family, ancestry = np.loadtxt(origin, skiprows=1, usecols=(2, 3)).T
-            self.family, self.ancestry = np.unique(family, return_inverse=True)[1], (ancestry - ancestry.mean()) / (ancestry.std() or 1)
+            self.family, self.ancestry = (
+                np.unique(family, return_inverse=True)[1],
+                (ancestry - ancestry.mean()) / (ancestry.std() or 1),
+            )
         frequency = self.dosages.mean(axis=1, where=self.dosages >= 0) / 2
         # Even chromosomes have no causal SNP, so they show whether the tests are calibrated.
         self.even = np.isin(self.chromosomes, np.arange(2, 23, 2).astype(str))
-        self._eligible = np.flatnonzero(~self.even & (abs(frequency - 0.5) < 0.44) & (bim[:, 3].astype(float) > 0))
+        self._eligible = np.flatnonzero(
+            ~self.even & (abs(frequency - 0.5) < 0.44) & (bim[:, 3].astype(float) > 0)
+        )
 
     def plant(self, design: Design, seed: int) -> Trait:
         """Effects are normal per standard deviation of a SNP."""

@@ -28,7 +28,9 @@ def spoil(rng: np.random.Generator, dosages: np.ndarray, causal: int) -> None:
 
 def main() -> None:
     rng = np.random.default_rng(SEED)
-    regions = list(simulate_regions(rng, People.plain(SAMPLES), CHROMOSOMES * CHROMOSOME_SNPS, CHROMOSOME_SNPS))
+    regions = list(
+        simulate_regions(rng, People.plain(SAMPLES), CHROMOSOMES * CHROMOSOME_SNPS, CHROMOSOME_SNPS)
+    )
     sex, age, liability = draw_background(rng, SAMPLES)
     centre = rng.integers(len(CENTRES), size=SAMPLES)
     liability += 0.3 * centre

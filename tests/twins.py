@@ -85,7 +85,7 @@ def violation(x, residuals, beta, settings, weights=None):
 def coefficients(result, penalty, n_variants, column="BETA_STD"):
     """A fit's effects as a vector, for SNPs named snp0, snp1 and so on."""
     beta = np.zeros(n_variants)
-    for name, value in result.selected.filter(PENALTY=penalty).select("ID", column).rows():
+    for name, value in result.effects.filter(PENALTY=penalty).select("ID", column).rows():
         beta[int(name.removeprefix("snp"))] = value
     return beta
 

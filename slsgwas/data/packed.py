@@ -15,6 +15,7 @@ lazy from slsgwas.data.genotypes import Genotypes
 CALLED = np.array([1, 0, 1, 1], np.float32)  # by PLINK's two-bit code
 
 
+FINER = 128
 MOST_ADDED = 2**16  # columns whose integer sums cannot overflow
 
 
@@ -49,9 +50,11 @@ class PackedPredictors(Predictors):
         tables = (doses - self._centres[:, None]) * self._scales[:, None] * CALLED
         self._tables = tables.astype(np.float32)
 
+        # Bytes hold 64 times the copies. The second table has what a missing call lost to rounding.
         rounded = np.rint(64 * self._centres)
         self._byte_tables = np.tile(np.array([128, 0, 64, 0], np.uint8), (self.n_columns, 1))
         self._byte_tables[:, 1] = 64 + rounded
+        self._lost = np.rint(FINER * (64 * self._centres - rounded)).astype(np.int8)
         self._slack = (abs(rounded / 64 - self._centres) * missing * self._scales).astype("f4")
         self._byte_places = _transposed(genotypes.samples, 4).astype(np.int64)
         within = genotypes.samples.astype(np.int64) % 256
@@ -103,25 +106,41 @@ class PackedPredictors(Predictors):
 
     def multiply(self, vectors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
         spread = aligned_zeros((digits * len(vectors), self.length), np.int8)
-        totals, steps = packed.to_digits(
-            np.ascontiguousarray(vectors, "f4"), self._byte_places, spread
-        )
-        return self._scan(ids, spread, totals, steps, digits, pool)
+        vectors = np.ascontiguousarray(vectors, np.float32)
+        totals, steps = packed.to_digits(vectors, self._byte_places, spread)
+        products = self._scan(ids, spread, totals, steps, digits, pool)
+        if digits > 2:
+            totals, steps = packed.to_digits(
+                vectors, self._byte_places, first := spread[: len(vectors)]
+            )
+            products += self._scan(ids, first, totals, steps, 1, pool, True)
+        return products
+
+    def _layer(self, rows: Ints, lost: bool) -> tuple[Bytes, Floats, Floats]:
+        """Byte tables, centres and scales: of the columns, or of what their rounding lost."""
+        if not lost:
+            return self._byte_tables.take(rows, 0), self._centres[rows], self._scales[rows]
+        tables = np.full((len(rows), 4), 64, np.uint8)
+        tables[:, 1] = 64 + self._lost[rows].astype(np.int16)
+        return tables, np.zeros(len(rows)), self._scales[rows] / FINER
 
     def _scan(
-        self, ids: Ints, spread: Ints, totals: Ints, steps: Floats, digits: int, pool: Pool
+        self,
+        ids: Ints,
+        spread: Ints,
+        totals: Ints,
+        steps: Floats,
+        digits: int,
+        pool: Pool,
+        lost: bool = False,
     ) -> Floats:
         products = np.empty((len(spread) // digits, len(ids)), np.float32)
 
         def scan_run(run: slice) -> None:
             rows = ids[run]
-            tables = self._byte_tables.take(rows, 0)
-            centres, scales = self._centres[rows], self._scales[rows]
             packed.scan(
                 self.genotypes.addresses(rows),
-                tables,
-                centres,
-                scales,
+                *self._layer(rows, lost),
                 spread,
                 totals,
                 steps,
@@ -137,12 +156,17 @@ class PackedPredictors(Predictors):
         for start in range(0, len(ids), MOST_ADDED):
             part = slice(start, start + MOST_ADDED)
             self._add(factors[:, part], ids[part], result, pool, digits)
+            if digits > 2:
+                self._add(factors[:, part], ids[part], result, pool, 1, True)
         return result
 
-    def _add(self, factors: Floats, ids: Ints, out: Floats, pool: Pool, digits: int) -> None:
+    def _add(
+        self, factors: Floats, ids: Ints, out: Floats, pool: Pool, digits: int, lost: bool = False
+    ) -> None:
         """Sums are exact integers, so it does not matter how the threads share the columns."""
         whole = np.empty((digits * len(factors), len(ids) + -len(ids) % 4), np.int8)
-        scaled = np.multiply(factors, self._scales[ids], dtype=np.float32, order="C")
+        tables, centres, scales = self._layer(ids, lost)
+        scaled = np.multiply(factors, scales, dtype=np.float32, order="C")
         totals, steps = packed.to_digits(scaled, np.arange(len(ids)), whole)
         runs = self.runs(len(ids))
         waiting = iter(runs)
@@ -153,7 +177,7 @@ class PackedPredictors(Predictors):
                 rows = ids[run]
                 packed.add_rows(
                     self.genotypes.addresses(rows),
-                    self._byte_tables.take(rows, 0),
+                    tables[run],
                     whole,
                     run.start,
                     sums,
@@ -165,8 +189,9 @@ class PackedPredictors(Predictors):
         sums, *others = pool.map(add_runs, range(min(len(runs), pool.executor.workers)))
         for each in others:
             sums += each
-        centres = whole[:, : len(ids)] @ self._centres[ids]
-        packed.from_digits(sums, self._sum_places, totals, centres, steps, out)
+        packed.from_digits(
+            sums, self._sum_places, totals, whole[:, : len(ids)] @ centres, steps, out
+        )
 
     def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
         tables = self._tables[rows]

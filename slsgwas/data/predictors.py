@@ -60,7 +60,8 @@ class Predictors(Transient, ABC):
     def multiply(self, vectors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
         """Vectors × columns: the products of many vectors with some columns, at top speed.
 
-        Each vector may be rounded to within 254^-digits of its largest entry.
+        Each vector may be rounded to within 254^-digits of its largest entry. With under three
+        digits, so may the mean that stands for a missing value.
         """
 
     @abstractmethod

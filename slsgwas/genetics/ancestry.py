@@ -15,6 +15,8 @@ PRUNING_BLOCK = 4096  # SNPs at most
 MOST_COMPONENTS = 10
 LEAST_INFLATION = 1.2  # of the other half's tests along a component that is ancestry
 TOLERANCE = 1e-5  # of an eigenvector's residual, relative to its eigenvalue
+ROUGH = 1e-3  # the same, for covariates
+PRECISE = 3  # digits
 NEGLIGIBLE = 1e-5  # of the first eigenvalue: rounding, where the genotypes' rank has run out
 LOOK_STEPS = 8
 MOST_STEPS = 300
@@ -73,34 +75,40 @@ class Relationship:
     def leading(
         self, count: int, digits: int, steps: int, tolerance: float = 0
     ) -> tuple[Floats, Floats]:
-        """The largest eigenvalues and their eigenvectors as rows, by block Lanczos with restarts."""
+        """The largest eigenvalues and their eigenvectors as rows, by block Lanczos with restarts.
+
+        Products are rounded to `digits`. For a fine tolerance, those of the nearly final vectors are
+        then taken again precisely, after which only their small corrections are rounded.
+        """
         n, width = self.predictors.n_samples, max(count + 2, 6)
         block: Floats = np.random.default_rng(0).standard_normal((width, n))
         basis = images = np.empty((0, n))
-        values, vectors = np.empty(0), basis
+        values, vectors, rough = np.empty(0), basis, 0 < tolerance < ROUGH
         with self.pool.progress("Finding components", 1) as advance:
             for step in range(steps):
-                if not len(block := _new_directions(block, basis)):
-                    break
-                basis, images = (
-                    np.vstack([basis, block]),
-                    np.vstack([images, self.times(block, digits)]),
-                )
+                if len(block := _new_directions(block, basis)):
+                    basis, images = (
+                        np.vstack([basis, block]),
+                        np.vstack([images, self.times(block, digits)]),
+                    )
                 values, turn = np.linalg.eigh(basis @ images.T)
                 values, turn = values[::-1], turn[:, ::-1].T
                 vectors = turn[:width] @ basis
                 block = turn[:width] @ images - values[:width, None] * vectors  # the residuals
-                errors = np.linalg.norm(block, axis=1) / np.maximum(
-                    values[:width], NEGLIGIBLE * values[0] + 1e-300
-                )
-                if (errors[:count] <= tolerance).all():
+                real = values[:width] > NEGLIGIBLE * values[0]
+                errors = np.linalg.norm(block, axis=1) / np.where(real, values[:width], np.inf)
+                if rough and errors[:count].max() <= ROUGH:
+                    basis, images, block, rough = turn @ basis, turn @ images, block[:0], False
+                    images[:width] = self.times(vectors, PRECISE)
+                    continue
+                if errors[:count].max() <= tolerance:
                     break
                 block = block[errors > tolerance / 3]
                 if len(basis) > 10 * width:
                     basis, images = turn[: 4 * width] @ basis, turn[: 4 * width] @ images
                 advance(0.1 * 0.9**step)  # the number of steps is not known in advance
-        real = int((values[:count] > NEGLIGIBLE * values.max(initial=NEGLIGIBLE)).sum())
-        return values[:real], vectors[:real]
+        held = int((values[:count] > NEGLIGIBLE * values.max(initial=NEGLIGIBLE)).sum())
+        return values[:held], vectors[:held]
 
 
 def _new_directions(block: Floats, basis: Floats) -> Floats:
@@ -122,13 +130,10 @@ def principal_components(
     """
     ids = np.arange(predictors.n_columns)
     matrix = Relationship(predictors, ids, pool)
-    values, vectors = matrix.leading(
-        count, 3 if exact else 2, MOST_STEPS, TOLERANCE if exact else 2e-3
-    )
-    # One more product, with missing calls exactly at the mean, gives scores that are by
-    # construction the loadings' projection.
-    factors = predictors.products(vectors, pool) * matrix.weights
-    scores = predictors.sums(factors, pool)
+    values, vectors = matrix.leading(count, 2, MOST_STEPS, TOLERANCE if exact else ROUGH)
+    # One more product gives scores that are by construction the loadings' projection.
+    factors = predictors.multiply(vectors, ids, pool, PRECISE) * matrix.weights
+    scores = predictors.combine(factors, ids, pool, PRECISE).astype(np.float64)
     peaks = scores[np.arange(len(scores)), abs(scores).argmax(axis=1)]
     scales = (np.sign(peaks) / np.linalg.norm(scores, axis=1))[:, None]
     factors *= scales

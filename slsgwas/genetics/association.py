@@ -118,7 +118,11 @@ class Association:
         return part
 
     def _strong(self, own: Sequence[int]) -> list[int]:
-        sizes = {lead: abs(size) for lead, size in self._effects.items() if abs(size) > STRONG and lead not in own}
+        sizes = {
+            lead: abs(size)
+            for lead, size in self._effects.items()
+            if abs(size) > STRONG and lead not in own
+        }
         return sorted(sizes, key=sizes.__getitem__)[-MOST_STRONG:]
 
     def _spent(self, block: int) -> float:
@@ -131,12 +135,20 @@ class Association:
         kept = [lead for lead in self.leads[block] if lead not in dropped]
         return self.null(block, kept, self._spent(block) * self._part(dropped))
 
-    def null(self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0) -> Null:
+    def null(
+        self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0
+    ) -> Null:
         """The regression with these leads in the place of the block's own, and an `extra` offset."""
         own = self.leads[block]
-        return Null(block, leads := list(own if leads is None else leads), *self._regress(own, leads, self.layout.on_x[block], extra))
+        return Null(
+            block,
+            leads := list(own if leads is None else leads),
+            *self._regress(own, leads, self.layout.on_x[block], extra),
+        )
 
-    def _regress(self, own: list[int], leads: list[int], on_x: bool, extra: Floats | float = 0) -> tuple[Regression, list[int]]:
+    def _regress(
+        self, own: list[int], leads: list[int], on_x: bool, extra: Floats | float = 0
+    ) -> tuple[Regression, list[int]]:
         if not (leads or on_x or self._effects):
             return self._plain, []
         covariates, strong = self._covariates[on_x], self._strong(own)
@@ -144,7 +156,9 @@ class Association:
         start[: len(self._theta)] = self._theta
         start[len(covariates) :] = [self._effects.get(lead, 0) for lead in strong + leads]
         offset = self._genetic - self._part(own + strong) + extra
-        return self._fit(np.vstack([covariates, self.rows(strong + leads)]), offset, start, on_x), strong
+        return self._fit(
+            np.vstack([covariates, self.rows(strong + leads)]), offset, start, on_x
+        ), strong
 
     def adopt(self, null: Null) -> float:
         """Make a regression's leads and effects the block's. Returns the largest change in an effect."""
@@ -180,7 +194,10 @@ class Association:
         for null in nulls:
             self._anchors[np.unique(layout.segments[layout.blocks[null.block]])] = null.fit.tamed
         self._solved = covariance.solve(
-            self._anchors, joint.basis[: len(self._theta)], layout.left_out, None if first else self._solved
+            self._anchors,
+            joint.basis[: len(self._theta)],
+            layout.left_out,
+            None if first else self._solved,
         )
         return nulls
 
@@ -219,7 +236,9 @@ class Association:
     def _weighed(self, fit: Regression, segment: int, basis: Floats) -> tuple[Floats, float]:
         """Pe for the fixed effects in `basis`, and the scale of its variance."""
         residual = weighed = fit.residual
-        if self.covariance is not None:  # an outlier says no more about its relatives for being huge
+        if (
+            self.covariance is not None
+        ):  # an outlier says no more about its relatives for being huge
             residual = fit.tamed
             weighed = project(
                 self._solved[segment] + self._ratio * (residual - self._anchors[segment]), basis
@@ -245,14 +264,15 @@ class Association:
         fit, predictors, pool = null.fit, self.predictors, self.pool
         segments, starts = np.unique(self.layout.segments[ids], return_index=True)
         weighed = [self._weighed(fit, segment, fit.basis) for segment in segments.tolist()]
-        vectors = np.vstack([fit.basis, *(each for each, _ in weighed)]) * fit.scale
-        products = predictors.multiply(vectors, ids, pool)
-        shares, own = (
-            products[: len(fit.basis)],
-            np.repeat(np.arange(len(starts)), np.diff(starts, append=len(ids))),
+        vectors = np.array([each for each, _ in weighed]) * fit.scale
+        digits = 2 if refined == 0 else 3  # scores that may be reported are more precise
+        shares, scores = (
+            predictors.multiply(fit.basis * fit.scale, ids, pool),
+            predictors.multiply(vectors, ids, pool, digits),
         )
+        own = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(ids)))
         scores, dispersions = (
-            products[len(shares) + own, np.arange(len(ids))],
+            scores[own, np.arange(len(ids))],
             np.array([each for _, each in weighed])[own],
         )
 

@@ -50,7 +50,9 @@ def competitive_p(
         # genome, which sees how far the trait's real signals reach.
         moved = np.fft.irfft(np.abs(np.fft.rfft(marks)) ** 2 * spectrum, count)[0] / count
         inflation = max(null_scores[members].sum(axis=0).var(), moved, size) / size
-        p_values[index] = _upper_tail(float(scores[members].sum()) / size, float(size / inflation), table)
+        p_values[index] = _upper_tail(
+            float(scores[members].sum()) / size, float(size / inflation), table
+        )
     return p_values
 
 

@@ -123,7 +123,7 @@ def _closest_first(pairs: Ints, kinship: Floats, bar: float) -> Relatives:
 
 def unrelated(n_samples: int, pairs: Ints) -> Bools:
     """Samples of which no two are a pair. Those with the fewest relatives are kept first."""
-    left, right = np.sort(pairs, axis=1).T
+    left, right = np.sort(pairs, axis=1).T.astype(np.int32)
     order = np.lexsort([right, left])
     graph = Graph.from_edges(n_samples, [(left[order], right[order], np.ones(len(order), "f4"))])
     kept: Bools = graph.clump(np.argsort(graph.degrees, kind="stable")) == np.arange(n_samples)
@@ -143,7 +143,9 @@ def join(groups: Ints, relatives: Relatives, largest: int) -> Ints:
             parent[group] = group = parent[parent[group]]
         return group
 
-    for pair, kinship in zip(groups[relatives.pairs].tolist(), relatives.kinship.tolist(), strict=True):
+    for pair, kinship in zip(
+        groups[relatives.pairs].tolist(), relatives.kinship.tolist(), strict=True
+    ):
         a, b = sorted(map(root, pair))
         if a != b and (sizes[a] + sizes[b] <= largest or kinship > DUPLICATE):
             parent[b], sizes[a] = a, sizes[a] + sizes[b]

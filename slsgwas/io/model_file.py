@@ -1,7 +1,8 @@
 """The model file: all that scoring a new sample needs, and nothing about any individual."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -126,9 +127,8 @@ class SavedModel:
     landmarks: Panel | None = None
     # With components: the values MEAN, PC1, PC2… of `LoadedStudy.loadings`.
     components: Panel | None = None
-    automatic_components: bool = (
-        False  # the user did not ask for them, and need not supply their SNPs
-    )
+    # The user did not ask for them, and need not supply their SNPs.
+    automatic_components: bool = False
     n_signals: Whole | None = None  # None if the whole model was asked for, and not its findings
 
     def __post_init__(self) -> None:
@@ -171,7 +171,7 @@ class SavedModel:
 
     def table(self) -> pl.DataFrame:
         """The variants as ID CHROM POS A1 A2 MEAN BETA SD SIGNAL."""
-        rows = [tuple(vars(variant).values()) for variant in self.variants]
+        rows = list(map(attrgetter(*(each.name for each in fields(SavedVariant))), self.variants))
         numbers = dict.fromkeys(["MEAN", "BETA", "SD"], pl.Float64)
         return pl.DataFrame(rows, {**SITE, **numbers, "SIGNAL": pl.Int64}, orient="row")
 
@@ -238,7 +238,10 @@ def encode(models: Sequence[SavedModel]) -> bytes:
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "version": __version__,
-        "models": [{k: v for k, v in vars(model).items() if k not in shared} for model in models],
+        "models": [
+            {f.name: getattr(model, f.name) for f in fields(model) if f.name not in shared}
+            for model in models
+        ],
         **{name: panel.stored() for name, panel in shared.items() if panel},
     }
     return msgspec.json.format(msgspec.json.encode(document), indent=2) + b"\n"

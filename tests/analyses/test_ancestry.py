@@ -62,7 +62,7 @@ def scores(result):
 
 
 def filtered(inputs):
-    return load_to_model(inputs, Filters(), Context())
+    return load_to_model(inputs, Filters(), Context())[0]
 
 
 @pytest.fixture(scope="module")
@@ -143,8 +143,9 @@ def test_covariates_are_the_projection_of_the_whole_genome(cohort, tmp_path):
 
 
 def test_components_remove_confounding(cohort):
-    assert screen(Inputs(bfile=cohort[0])).inflation > 2
-    assert screen(Inputs(bfile=cohort[0], pcs=3)).inflation == pytest.approx(1, abs=0.12)
+    assert screen(Inputs(bfile=cohort[0], structure="none")).inflation > 2
+    for given in ({"pcs": 3, "structure": "none"}, {}):
+        assert screen(Inputs(bfile=cohort[0], **given)).inflation == pytest.approx(1, abs=0.12)
 
 
 def test_commands_without_a_model_compute_no_components(cohort):

@@ -1,7 +1,6 @@
 """The whole of `fit`: tuning, invariance, awkward inputs and outputs."""
 
 import json
-import math
 import signal
 import subprocess
 
@@ -105,15 +104,9 @@ def test_noise_gives_an_empty_model_and_says_why(tmp_path):
     assert reported <= 3
 
 
-def test_marginal_p_is_the_score_test(toy, fitted):
-    design = np.column_stack([np.ones(500), toy.covariates])
-    theta, information = logistic_fit(toy.y, design)
-    p = risk(design @ theta)
-    for name, found in fitted.selected.select("ID", "P_MARGINAL").rows():
-        x = toy.x[:, int(name[3:])]
-        cross = design.T @ (p * (1 - p) * x)
-        variance = p * (1 - p) @ x**2 - cross @ np.linalg.solve(information, cross)
-        assert found == pytest.approx(math.erfc(abs(x @ (toy.y - p)) / (2 * variance) ** 0.5), 1e-3)
+def test_marginal_p_is_that_of_screen(toy, fitted):
+    assoc = api.screen(api.Inputs(bfile=toy.bfile, covar=toy.covar)).assoc
+    assert set() < set(fitted.effects["ID", "P_MARGINAL"].rows()) <= set(assoc["ID", "P"].rows())
 
 
 def test_covariate_units_and_redundancy_change_nothing(toy, fitted):
@@ -150,7 +143,7 @@ def test_the_saved_model_reproduces_the_fit(toy, trait, tmp_path):
             toy.copies[:, int(variant["id"][3:])], nan=variant["mean"]
         )
     losses = np.logaddexp(0, eta) - y * eta if trait == "binary" else (y - eta) ** 2 / 2 / y.var()
-    size = result.selected["BETA_STD"].abs().sum() / (1 if trait == "binary" else y.std())
+    size = result.effects["BETA_STD"].abs().sum() / (1 if trait == "binary" else y.std())
     expected = losses.mean() + model["lambda1"] * size
     assert result.tuning.filter(CHOSEN=1)["OBJECTIVE"].item() == pytest.approx(expected, abs=1e-7)
     assert model["trait_type"] == trait
@@ -193,8 +186,9 @@ def test_command_writes_the_documented_tables(tmp_path):
     )
     assert "covariates alone" in done.stdout
     headers = {
-        "selected": "PENALTY ID CHROM POS A1 A2 BETA BETA_STD OR LOCUS GENE P_MARGINAL",
-        "loci": "PENALTY LOCUS CHROM START END LEAD N_SNPS GENES",
+        "selected": "PENALTY ID CHROM POS A1 A2 BETA BETA_STD OR LOCUS GENE P_MARGINAL SIGNAL",
+        "effects": "PENALTY ID CHROM POS A1 A2 BETA BETA_STD OR LOCUS GENE P_MARGINAL SIGNAL",
+        "loci": "PENALTY LOCUS CHROM START END LEAD N_SNPS GENES Q",
         "selected-edges": "PENALTY ID_A ID_B R WEIGHT A1_A A1_B",
         "tuning": "PENALTY LAMBDA1 LAMBDA2 GAMMA ALPHA N_SELECTED OBJECTIVE DEVIANCE DEVIANCE_SE "
         "MISCLASS MSE AUC CONVERGED CHOSEN",
@@ -205,9 +199,11 @@ def test_command_writes_the_documented_tables(tmp_path):
         assert tables[name]["SCREEN_TOP"].is_null().all()
     for penalty, model in json.loads((tmp_path / "o.run.json").read_text())["models"].items():
         selected, loci = (tables[name].filter(PENALTY=penalty) for name in ("selected", "loci"))
-        assert model["n_selected"] == selected.height == loci["N_SNPS"].sum() > 0
-        leads = selected.sort(pl.col("BETA_STD").abs()).group_by("LOCUS").last().sort("LOCUS")
-        assert leads["ID"].to_list() == loci["LEAD"].to_list()
+        assert model["n_selected"] == tables["effects"].filter(PENALTY=penalty).height
+        assert selected.height == loci["N_SNPS"].sum() > 0
+        assert selected["LOCUS"].equals(selected["SIGNAL"])
+        signals = read_tsv(tmp_path / "o.signals.tsv")
+        assert loci["LOCUS", "LEAD", "Q"].rows() == signals["SIGNAL", "ID", "Q"].rows()
 
 
 def test_ctrl_c_stops_a_fit_and_leaves_no_tables(tmp_path):

@@ -24,11 +24,11 @@ def test_they_agree_with_the_main_tables_and_with_pca(tmp_path):
     )
     chosen = path.join(result.tuning.filter(CHOSEN=1), on=["SCREEN_TOP", "LAMBDA1"], how="semi")
     columns = ["SCREEN_TOP", "ID", "BETA_STD"]
-    assert set(chosen[columns].rows()) == set(result.selected[columns].rows()) != set()
+    assert set(chosen[columns].rows()) == set(result.effects[columns].rows()) != set()
     assert path.filter(SCREEN_TOP=300)["ID"].n_unique() == 100
 
     assert marginal.height == 1970
-    assert set(result.selected["ID", "P_MARGINAL"].rows()) <= set(marginal["ID", "P"].rows())
+    assert set(result.effects["ID", "P_MARGINAL"].rows()) <= set(marginal["ID", "P"].rows())
     offered = marginal.filter(pl.col("ID").is_in(result.fitted.implode()))["CHROM"].value_counts()
     assert set(screened.filter(SCREEN_TOP=300).drop("SCREEN_TOP").rows()) == set(offered.rows())
     assert screened.filter(SCREEN_TOP=20)["N_SCREENED"].sum() == 20
@@ -42,5 +42,5 @@ def test_folds_may_have_candidates_when_the_final_model_has_none(tmp_path):
     inputs = api.Inputs(bfile=Toy(tmp_path / "noise", effect=0).bfile)
     least = api.screen(inputs).assoc["P"].min()
     result = api.fit(inputs, screening=api.Screening(screen_p=0.99 * least))
-    assert result.fitted.is_empty() and result.selected.is_empty()
+    assert result.fitted.is_empty() and result.effects.is_empty()
     assert result.tuning["CONVERGED"].to_list() == [1] * 6

@@ -253,7 +253,7 @@ def test_albino_mice_give_finite_results_and_components_are_recomputed(tmp_path)
     fit(inputs, run=Run(out=tmp_path / "fit"))
     model, sex = ModelChoice(model=tmp_path / "fit.model.json"), Interaction(covariate="sex")
     with pytest.raises(InputError, match="Add --pcs 2"):
-        interact(replace(inputs, pcs=None), model, sex)
+        interact(replace(inputs, pcs=0), model, sex)
     result = interact(inputs, model, sex)
     assert result.summary["prior"]
     assert result.summary["n_selected"] == 0

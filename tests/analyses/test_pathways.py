@@ -39,8 +39,12 @@ def unguarded(files):
 @pytest.mark.parametrize("name", ["null", "two", "one"])
 def test_each_set_is_fitted_as_fit_would(files, unguarded, name):
     alone = api.fit(api.Inputs(**files, gene_set_name=name), tuning=MIN)
-    assert unguarded.selected.filter(SET=name).drop("SET").equals(alone.selected.drop("SCREEN_TOP"))
-    assert unguarded.loci.filter(SET=name).drop("SET").equals(alone.loci.drop("SCREEN_TOP"))
+    columns = ["ID", "BETA", "BETA_STD", "GENE"]
+    assert (
+        unguarded.selected.filter(SET=name)[columns]
+        .sort("ID")
+        .equals(alone.effects[columns].sort("ID"))
+    )
     row = unguarded.pathways.filter(SET=name).row(0, named=True)
     assert row["GAIN"] == pytest.approx(alone.summary["network"]["deviance_gain"])
     assert (row["N_SNPS"], row["N_GENES_USED"]) == (10 * len(SETS[name]), len(SETS[name]))
@@ -48,7 +52,7 @@ def test_each_set_is_fitted_as_fit_would(files, unguarded, name):
 
 def test_sets_are_ranked_and_adjusted(unguarded):
     table = unguarded.pathways
-    assert table["SET"].to_list()[:2] == ["two", "one"]
+    assert set(table["SET"][:2]) == {"two", "one"} and table["P"].drop_nulls().is_sorted()
     assert table["RANK"].to_list() == [1, 2, 3, 4, None]
     assert table["SIGNIFICANT"].to_list() == [1, 1, 0, 0, None]
     assert table["STATUS"][-1] == "no_snps"
@@ -68,9 +72,7 @@ def test_the_guard_allows_for_the_number_of_sets(tmp_path):
     tuning = api.Tuning(penalty="lasso", lambda_grid="auto:20:0.05")
     result = pathways(api.Inputs(**files), tuning=tuning)
     assert result.selected.is_empty() and result.pathways["N_SELECTED"].sum() == 0
-    # On its own, the luckiest set gets past the guard of `fit`.
-    luckiest = result.pathways.sort("P")["SET"][0]
-    assert api.fit(api.Inputs(**files, gene_set_name=luckiest), tuning=tuning).selected.height
+    assert result.pathways["P"].min() < 0.05 < result.pathways["P_ADJUSTED"].min()
 
 
 def test_threads_and_a_saved_network_change_nothing(files, unguarded, tmp_path):

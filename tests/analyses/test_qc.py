@@ -128,7 +128,7 @@ def test_every_public_fileset_runs_or_names_a_flag():
             qc(Inputs(bfile=bed))
         except InputError as error:
             refused[bed.stem] = str(error)
-    flags = {"sheep": "--chr-set", "pneumo": "--maf", "some_missing": "--geno"}
+    flags = {"sheep": "--chr-set", "some_missing": "--geno"}
     assert refused.keys() == flags.keys()
     assert all(flag in refused[name] for name, flag in flags.items())
 

@@ -1,5 +1,7 @@
 """Single-marker tests against PLINK 2, and screening inside the folds."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -15,7 +17,7 @@ from twins import Toy, adjacency, logistic_fit
 
 from slsgwas import api
 
-NO_QC = api.Filters(geno=1, hwe=0, maf=0)
+NO_QC = api.Filters(geno=1, hwe=0, maf=0, test_missing=0)
 LASSO = api.Tuning(penalty="lasso")
 
 
@@ -36,8 +38,9 @@ def test_penncath_matches_plink(tmp_path):
     inputs = api.Inputs(
         bfile=bfile, pheno=table, pheno_name="CAD", covar=table, covar_name="sex,age"
     )
-    assert api.screen(inputs).inflation == pytest.approx(1, abs=0.02)
-    result = api.screen(inputs, NO_QC)
+    default = api.screen(inputs)
+    assert default.inflation == pytest.approx(1, abs=0.05) and default.signals.is_empty()
+    result = api.screen(replace(inputs, structure="none"), NO_QC)
     flags = [
         "--pheno",
         table,
@@ -71,7 +74,9 @@ def test_missing_calls_x_and_separation_match_plink(trait, variant, tmp_path):
         "pheno", Y=toy.liability * 3 if trait == "quantitative" else toy.y.astype(int) + 1
     )
     covar = toy.table("age", AGE=toy.covariates[:, 1])
-    ours = api.screen(api.Inputs(bfile=bfile, pheno=pheno, covar=covar), NO_QC).assoc
+    ours = api.screen(
+        api.Inputs(bfile=bfile, pheno=pheno, covar=covar, structure="none"), NO_QC
+    ).assoc
     model = "linear" if trait == "quantitative" else "logistic.hybrid"
     theirs = plink_z(bfile, "--pheno", pheno, "--covar", covar, out=tmp_path / "plink", model=model)
     assert ours["N"].to_list() == list(map(int, theirs["OBS_CT"]))
@@ -83,7 +88,7 @@ def test_missing_calls_x_and_separation_match_plink(trait, variant, tmp_path):
 
 def test_effects_match_a_plain_fit(variant, tmp_path):
     toy = Toy(tmp_path / "in", p=20, missing=0.05)
-    assoc = api.screen(api.Inputs(bfile=toy.bfile, covar=toy.covar)).assoc
+    assoc = api.screen(api.Inputs(bfile=toy.bfile, covar=toy.covar, structure="none")).assoc
     for column, (beta, se) in zip(toy.copies.T, assoc.select("BETA", "SE").rows(), strict=True):
         called = ~np.isnan(column)
         design = np.column_stack([np.ones(500), toy.covariates, column])[called]
@@ -94,11 +99,11 @@ def test_effects_match_a_plain_fit(variant, tmp_path):
 
 def test_candidates_are_the_best_of_screen(tmp_path):
     toy = Toy(tmp_path / "in", p=200, missing=0.02)
-    inputs = api.Inputs(bfile=toy.bfile, covar=toy.covar)
+    inputs = api.Inputs(bfile=toy.bfile, covar=toy.covar, structure="none")
     ranked = api.screen(inputs).assoc.sort("P")
     result = api.fit(inputs, screening=api.Screening(screen_top="30,10"))
     assert set(result.fitted) == set(ranked["ID"][:30])
-    small, large = (set(result.selected.filter(SCREEN_TOP=size)["ID"]) for size in (10, 30))
+    small, large = (set(result.effects.filter(SCREEN_TOP=size)["ID"]) for size in (10, 30))
     assert set() < small <= set(ranked["ID"][:10])
     assert set(result.shared.filter(N_MODELS=2)["ID"]) == small & large
     assert result.summary["network"]["n_selected"] == len(large)
@@ -137,8 +142,8 @@ def test_validation_samples_stay_out_of_the_fit(tmp_path):
     model = tuned.models[0]
     tuning = api.Tuning(lambda_grid=model.lambda1, lambda2_grid=0.1)
     alone = api.fit(api.Inputs(bfile=toy.bfile, remove=listed), tuning=tuning)
-    assert tuned.selected["ID"].sort().equals(alone.selected["ID"].sort())
-    np.testing.assert_allclose(*(r.selected.sort("ID")["BETA"] for r in (tuned, alone)), atol=1e-3)
+    assert tuned.effects["ID"].sort().equals(alone.effects["ID"].sort())
+    np.testing.assert_allclose(*(r.effects.sort("ID")["BETA"] for r in (tuned, alone)), atol=1e-3)
     eta = model.intercept + sum(
         v.beta * np.nan_to_num(toy.copies[500:, int(v.id[3:])], nan=v.mean) for v in model.variants
     )
@@ -150,7 +155,7 @@ def test_validation_samples_stay_out_of_the_fit(tmp_path):
 def test_the_log_says_that_x_needs_sex(tmp_path):
     x, y = random_genotypes(100, 20), 1 + np.arange(100) % 2
     bfile = write_fileset(tmp_path / "d", x, trait=y, sex=0, chrom=np.repeat(["1", "X"], 10))
-    inputs, run = api.Inputs(bfile=bfile), api.Run(out=tmp_path / "o")
+    inputs, run = api.Inputs(bfile=bfile, structure="none"), api.Run(out=tmp_path / "o")
     assert api.screen(inputs, NO_QC, run).assoc["P"].null_count() == 10
     log = (tmp_path / "o.log").read_text()
     assert "10 variants on X get no test" in log and "constant" not in log

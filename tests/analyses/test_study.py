@@ -35,7 +35,7 @@ def test_a_replicate_is_fit_on_the_simulated_files(tmp_path, predictors, paper):
     fitted = fit(Inputs(**source, pheno=f"{out}.pheno.tsv"), Filters(), network, tuning)
     assert rows.height == 4
     for row in rows.iter_rows(named=True):
-        ids, causal = set(fitted.selected.filter(PENALTY=row["PENALTY"])["ID"]), set(truth["ID"])
+        ids, causal = set(fitted.effects.filter(PENALTY=row["PENALTY"])["ID"]), set(truth["ID"])
         assert (row["TP"], row["FP"]) == (len(ids & causal), len(ids - causal))
         assert row["LAMBDA1"] == pytest.approx(fitted.summary[row["PENALTY"]]["lambda1"])
 
@@ -50,8 +50,10 @@ def test_loci_are_counted_by_their_leads(tmp_path):
         draw = Draw(replicate=row["REPLICATE"])
         truth = simulate(planting, draw, Run(out=out), inputs=inputs).truth
         own = replace(tuning, penalty=row["PENALTY"])
-        leads = fit(replace(inputs, pheno=f"{out}.pheno.tsv"), tuning=own).loci["LEAD"]
-        tags = r2[np.ix_(*([int(name[3:]) for name in ids] for ids in (leads, truth["ID"])))]
+        effects, leads = fit(replace(inputs, pheno=f"{out}.pheno.tsv"), tuning=own).effects, []
+        for name in effects.sort(-pl.col("BETA_STD").abs())["ID"]:
+            leads += [int(name[3:])] * bool((r2[int(name[3:]), leads] <= 0.2).all())
+        tags = r2[np.ix_(leads, [int(name[3:]) for name in truth["ID"]])]
         true = tags.max(axis=1) > 0.2
         assert (row["TP"], row["FP"]) == (len(set(tags.argmax(axis=1)[true])), (~true).sum())
     assert result.replicates["TP"].sum() > 0 < result.replicates["FP"].sum()

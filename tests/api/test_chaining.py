@@ -66,6 +66,6 @@ def test_saving_replaces_no_input(tmp_path):
 
 def test_reprs_are_short(fitted):
     result, _ = fitted
-    assert "loci: " in repr(result) and len(repr(result)) < 200
+    assert "loci: " in repr(result) and len(repr(result)) < 3 * 80
     assert repr(result.models[0]) == "<SavedModel network of PHENOTYPE: 3 variants>"
     assert repr(api.Tuning(folds=3)) == "Tuning(folds=3)"

@@ -1,9 +1,7 @@
 import numpy as np
-import polars as pl
 import pytest
 from twins import risk
 
-from slsgwas.analyses.cohort.cohort import sample_groups
 from slsgwas.solver import folds
 from slsgwas.solver.measures import Scorer, auc
 from slsgwas.solver.response import Response
@@ -31,22 +29,6 @@ def test_families_stay_whole_and_parts_keep_their_shares(seed):
         assert np.bincount(part[stratum]) / stratum.sum() == pytest.approx(
             [0.2, 0.3, 0.5], abs=0.02
         )
-
-
-@pytest.mark.parametrize(
-    ("fids", "rule", "n_groups"),
-    [
-        (np.arange(100) % 20, "auto", 20),
-        (np.arange(100) % 19, "auto", 100),
-        (np.maximum(np.arange(100), 25), "auto", 100),
-        (np.maximum(np.arange(100), 24), "auto", 76),
-        (np.arange(100) % 6, "fid", 6),
-        (np.arange(100) % 20, "none", 100),
-    ],
-)
-def test_which_fids_are_families(fids, rule, n_groups, context):
-    samples = pl.DataFrame({"FID": fids.astype(str)})
-    assert len(set(sample_groups(samples, rule, None, context))) == n_groups
 
 
 def test_auc_counts_ties_as_half():

@@ -227,7 +227,10 @@ def _fit_set(shared: Shared, name: str, rows: Ints, context: Context) -> Iterato
     cohort = Cohort(shared.study.select(variants=rows), shared.groups, context, shared.training)
     # A set's loci are its own clumps, since the signals' numbers are not written.
     found = replace(
-        shared.found, z=shared.found.z[rows], tagged=0 * rows, signals=shared.found.signals[:0]
+        shared.found,
+        z=shared.found.z[rows],
+        tagged=np.zeros(len(rows), np.int64),
+        signals=shared.found.signals[:0],
     )
     predictors = cohort.predictors(context.pool)
     for model in fit_cohort(
