@@ -40,6 +40,7 @@ INLINE float sum_floats(floats values) {
 }
 INLINE double sum_doubles(doubles values) { return (values[0] + values[2]) + (values[1] + values[3]); }
 INLINE doubles widen(const float *values) { return _mm256_cvtps_pd(_mm_loadu_ps(values)); }
+INLINE half_floats narrow(doubles values) { return _mm256_cvtpd_ps(values); }
 
 #include "loops.h"
 #endif

@@ -10,7 +10,7 @@
 #include "vectors.h"
 
 /* A permute reads four bits, so two tables serve two fields with one shift. */
-typedef struct { floats low, high; } lookup;
+typedef struct { __m512 low, high; } lookup;
 
 INLINE lookup make_lookup(const float *table, float factor) {
     const __m512 low = _mm512_broadcast_f32x4(_mm_loadu_ps(table)) * factor;
@@ -35,6 +35,7 @@ INLINE words64 count_bits(words64 bits) { return (words64)_mm512_popcnt_epi64((_
 INLINE float sum_floats(floats values) { return _mm512_reduce_add_ps(values); }
 INLINE double sum_doubles(doubles values) { return _mm512_reduce_add_pd(values); }
 INLINE doubles widen(const float *values) { return _mm512_cvtps_pd(_mm256_loadu_ps(values)); }
+INLINE half_floats narrow(doubles values) { return _mm512_cvtpd_ps(values); }
 
 #include "loops.h"
 #endif

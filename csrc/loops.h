@@ -201,8 +201,7 @@ TARGET static double logistic(const double *eta, const float *step, const float 
             const doubles odds = falling_exp(where(wrong, margin, -margin));
             AT(doubles, moved + i) = at;
             AT(half_floats, residual + i) =
-                __builtin_convertvector(s * where(wrong, zero + 1, odds), half_floats) /
-                __builtin_convertvector(1 + odds, half_floats);
+                narrow(s * where(wrong, zero + 1, odds)) / narrow(1 + odds);
             product *= 1 + s * s * odds;
             excess -= where(wrong, margin, zero);
         }

@@ -15,7 +15,12 @@ typedef struct { words32 base, by_low, by_high, by_both; } lookup;
 
 INLINE lookup split_values(uint32_t v0, uint32_t v1, uint32_t v2, uint32_t v3) {
     const words32 zero = {0};
-    return (lookup){zero + v0, zero + (v0 ^ v1), zero + (v0 ^ v2), zero + (v0 ^ v1 ^ v2 ^ v3)};
+    lookup table; /* GCC 8 and 9 reject an initialiser list for vectors that may alias. */
+    table.base = zero + v0;
+    table.by_low = zero + (v0 ^ v1);
+    table.by_high = zero + (v0 ^ v2);
+    table.by_both = zero + (v0 ^ v1 ^ v2 ^ v3);
+    return table;
 }
 INLINE words32 choose(const lookup *table, words32 low, words32 high) {
     return table->base ^ (low & table->by_low) ^ (high & (table->by_high ^ (low & table->by_both)));
@@ -53,5 +58,6 @@ INLINE words64 count_bits(words64 bits) {
 INLINE float sum_floats(floats values) { return (values[0] + values[2]) + (values[1] + values[3]); }
 INLINE double sum_doubles(doubles values) { return values[0] + values[1]; }
 INLINE doubles widen(const float *values) { return (doubles){values[0], values[1]}; }
+INLINE half_floats narrow(doubles values) { return (half_floats){values[0], values[1]}; }
 
 #include "loops.h"
