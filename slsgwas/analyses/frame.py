@@ -10,15 +10,16 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
-from slsgwas.analyses.result import Provenance, Result, declare_outputs, publish
+from slsgwas.analyses.result import Provenance, Result, stage
 from slsgwas.errors import UsageError
-from slsgwas.files import File
+from slsgwas.io.ownership import hidden
 from slsgwas.kernels.primitives import variant
 from slsgwas.options import Settings
-from slsgwas.runtime import budget
+from slsgwas.runtime import budget, memory
 from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.context import Context, Observer
-from slsgwas.runtime.estimate import DryRunFinished, Plan
+from slsgwas.runtime.estimate import DryRunFinished, Plan, require_start
+from slsgwas.runtime.inputs import Unchanged
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.record import begin, identity_of_work
 from slsgwas.runtime.run import Run
@@ -34,55 +35,74 @@ def execute[R: Result](
     writes: Sequence[str],
     work: Callable[[Context], R | Plan],
     reads: Sequence[Path] = (),
+    clears: Sequence[str] = (),
 ) -> R:
     """Check the outputs, do the work, and publish the files only if it succeeds.
 
-    `settings` are recorded. `writes` are the suffixes that the command may write: an old file of
-    one that it does not write is deleted. No output may replace one of the settings' files, or of
-    `reads`. In a dry run, `work` returns a plan.
+    `settings` are recorded. `writes` are the suffixes that this run is going to write, and
+    `clears` those that only other settings would: see `Outputs`. No output may replace one of the
+    settings' files, or of `reads`, and none of those may change. In a dry run, `work` returns
+    a plan.
     """
     observer = observer or Observer()
-    threads = Threads(run.threads or budget.default_threads())
-    memory = run.memory * budget.MB if run.memory else budget.default_memory()
-    context = Context(Pool(threads, memory, observer.progress), run.seed, observer, run.dry_run)
+    threads = Threads(budget.usable_threads(run.threads or budget.default_threads()))
+    limit = run.memory * budget.MB if run.memory else budget.default_memory()
+    context = Context(Pool(threads, limit, observer.progress), run.seed, observer, run.dry_run)
     files = [file for each in settings if isinstance(each, Settings) for file in each.files]
     values: dict[str, Any] = {}
     for group in [*settings, run]:
         values |= group if isinstance(group, Mapping) else vars(group)
+    inputs = Unchanged([*files, *reads])
     context.record = begin(command, values, [*files, *reads], variant(), context)
-    provenance = Provenance(context.record, context.log, writes)
-    if run.out is not None:
-        declare_outputs(run.out, provenance)
-        if not run.dry_run and (key := identity_of_work(context.record)):
-            context.checkpoints = Checkpoints(_hidden(run.out, command, "checkpoint"), key)
+    provenance = Provenance(context.record, context.log, writes, clears)
+    outputs = None if run.out is None else provenance.outputs(run.out, overwrite=run.overwrite)
     with ExitStack() as cleanup:
+        if outputs and run.dry_run:
+            outputs.check()
+        elif outputs:
+            cleanup.enter_context(outputs.claimed())
+            if key := identity_of_work(context.record):
+                folder = hidden(outputs.prefix, f"{command}.checkpoint")
+                context.checkpoints = Checkpoints(folder, key)
         cleanup.callback(threads.close)
         cluster = _use_cluster(command, run, context, cleanup)
         context.record["memory_mb"] = context.memory // budget.MB
+        # Local workers take their shares of the budget.
+        share = context.memory if run.cluster == "local" else limit
+        cleanup.enter_context(memory.bounded(share, threads.workers))
+        context.pool.executor.watch = inputs.watch
         _introduce(command, cluster, context)
-        with threadpool_limits(1, "blas"), context.stage("total"):
-            result = work(context)
-        context.checkpoints.release()
-        if isinstance(result, Plan):
-            estimate = result.estimate(threads.workers)
-            context.note(*estimate.lines(context.memory))
-            raise DryRunFinished(estimate, context.counts)
-        if context.checkpoints.resumed:
-            context.note("Went on from the checkpoint of an earlier run that did not finish.")
-        context.record |= {
-            "counts": context.counts,
-            "seconds": {k: round(v, 6) for k, v in context.seconds.items()},
-        }
-        result = replace(result, _provenance=provenance)
-        if run.out is not None:
-            observer.note(publish(result, run.out, context.pool))
+        try:
+            require_start(command, files, threads.workers)
+            result = replace(_work(work, context), _provenance=provenance)
+            memory.clear_the_way()
+            ending = stage(result, outputs, context.pool) if outputs else ""
+        except Exception:
+            inputs.check()  # a changed input can cause any other error
+            raise
+        inputs.check()
+        if outputs:
+            outputs.publish()
+            observer.note(ending)
         context.checkpoints.clear()
     return result
 
 
-def _hidden(out: File, command: str, ending: str) -> Path:
-    prefix = Path(out)
-    return prefix.with_name(f".{prefix.name}.{command}.{ending}")
+def _work[R: Result](work: Callable[[Context], R | Plan], context: Context) -> R:
+    with threadpool_limits(1, "blas"), context.stage("total"):
+        result = work(context)
+    context.checkpoints.release()
+    if isinstance(result, Plan):
+        estimate = result.estimate(context.pool.executor.workers)
+        context.note(*estimate.lines(context.memory))
+        raise DryRunFinished(estimate, context.counts)
+    if context.checkpoints.resumed:
+        context.note("Went on from the checkpoint of an earlier run that did not finish.")
+    context.record |= {
+        "counts": context.counts,
+        "seconds": {k: round(v, 6) for k, v in context.seconds.items()},
+    }
+    return result
 
 
 def _use_cluster(command: str, run: Run, context: Context, cleanup: ExitStack) -> str | None:
@@ -97,7 +117,7 @@ def _use_cluster(command: str, run: Run, context: Context, cleanup: ExitStack) -
             f"--cluster and --scheduler need the cluster extra ({error}).\n"
             "In the folder of the slsgwas source, run: pip install '.[cluster]'"
         ) from None
-    stem = None if run.out is None else _hidden(run.out, command, "cluster-")
+    stem = None if run.out is None else hidden(Path(run.out), f"{command}.cluster-")
     cluster = start(run, pool.executor.workers, pool.memory, variant(), stem)
     cleanup.callback(cluster.close)
     if not run.dry_run:

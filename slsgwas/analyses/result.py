@@ -10,8 +10,9 @@ from typing import Any, dataclass_transform
 import polars as pl
 
 from slsgwas.files import File
-from slsgwas.io.output import Content, Outputs, plain, text
+from slsgwas.io.output import LOG, RECORD, Content, Outputs, plain, text
 from slsgwas.io.runs import FinishedRun, UnsavedRun
+from slsgwas.runtime.inputs import Unchanged
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.record import peak_memory_mb
 
@@ -25,6 +26,11 @@ class Provenance:
     record: dict[str, Any] = field(default_factory=dict)
     log: list[str] = field(default_factory=list)
     writes: Sequence[str] = ()
+    clears: Sequence[str] = ()
+
+    def outputs(self, prefix: File, *, overwrite: bool) -> Outputs:
+        inputs = [Path(file["path"]) for file in self.record["inputs"]]
+        return Outputs(prefix, self.writes, self.clears, inputs, overwrite=overwrite)
 
 
 @dataclass_transform(frozen_default=True)
@@ -53,15 +59,22 @@ class Result:
         """The contents of each output by its suffix, apart from the log and the record."""
         raise NotImplementedError
 
-    def save(self, prefix: File) -> None:
+    def save(self, prefix: File, *, overwrite: bool = False) -> None:
         """Write the files that the command would.
 
         Parameters
         ----------
         prefix : str or path
             The start of the files' names, as for --out.
+        overwrite : bool
+            Replace files of those names that slsgwas did not write.
         """
-        publish(self, prefix, Pool())
+        outputs = self._provenance.outputs(prefix, overwrite=overwrite)
+        with outputs.claimed():
+            mapped = Unchanged()
+            stage(self, outputs, Pool())
+            mapped.check()
+            outputs.publish()
 
 
 def _sketch(value: object) -> str:
@@ -81,27 +94,16 @@ def aligned(rows: Sequence[dict[str, str]]) -> Iterator[str]:
         yield "  ".join([label.ljust(first), *map(str.rjust, rest, widths, strict=True)]).rstrip()
 
 
-def declare_outputs(prefix: File, provenance: Provenance) -> Outputs:
-    """A run's outputs, checked against its inputs."""
-    inputs = [Path(file["path"]) for file in provenance.record["inputs"]]
-    return Outputs(prefix, [*provenance.writes, "log", "run.json"], inputs)
-
-
-def publish(result: Result, prefix: File, pool: Pool) -> str:
-    """Write a result's files, its log and its record, all or none. Returns the log's last line."""
-    provenance, start = result._provenance, time.perf_counter()
-    outputs = declare_outputs(prefix, provenance)
-    try:
-        outputs.stage(files := result.files(), pool)
-        record = _record(result, prefix, files, time.perf_counter() - start)
-        record["previous"] = FinishedRun(str(prefix)).records()[:MOST_PREVIOUS]
-        ending = f"Wrote {', '.join(record['outputs'])} in {record['seconds']['total']:.1f} s."
-        log = [record["command_line"], f"Started {record['started']}.", *provenance.log, ending, ""]
-        document = json.dumps(record, indent=2) + "\n"
-        outputs.stage({"log": text("\n".join(log)), "run.json": text(document)}, pool)
-        outputs.publish()
-    finally:
-        outputs.discard()
+def stage(result: Result, outputs: Outputs, pool: Pool) -> str:
+    """Stage a result's files, its log and its record. Returns the log's last line."""
+    prefix, start = str(outputs.prefix), time.perf_counter()
+    outputs.stage(files := result.files(), pool)
+    record = _record(result, prefix, files, log := outputs.log(), time.perf_counter() - start)
+    record["previous"] = FinishedRun(prefix).records()[:MOST_PREVIOUS]
+    ending = f"Wrote {', '.join(record['outputs'])} in {record['seconds']['total']:.1f} s."
+    opening = [record["command_line"], f"Started {record['started']}."]
+    lines = "\n".join([*opening, *result._provenance.log, ending, ""])
+    outputs.stage({log: text(lines), RECORD: text(json.dumps(record, indent=2) + "\n")}, pool)
     return ending
 
 
@@ -110,18 +112,18 @@ def finished_run(source: File | Result) -> FinishedRun:
     if not isinstance(source, Result):
         return FinishedRun.at(source)
     prefix, files = "<result>", source.files()
-    record: dict[str, Any] = _record(source, prefix, files, 0) | {"previous": []}
-    return UnsavedRun(prefix, {**files, "run.json": text(json.dumps(record))})
+    record: dict[str, Any] = _record(source, prefix, files, LOG, 0) | {"previous": []}
+    return UnsavedRun(prefix, {**files, RECORD: text(json.dumps(record))})
 
 
 def _record(
-    result: Result, prefix: File, files: Mapping[str, Content], writing: float
+    result: Result, prefix: File, files: Mapping[str, Content], log: str, writing: float
 ) -> dict[str, Any]:
     provenance = result._provenance
     record = plain(provenance.record)
     record["settings"]["out"] = str(prefix)
     for stage in ("write", "total"):
         record["seconds"][stage] = round(record["seconds"].get(stage, 0) + writing, 6)
-    suffixes = [*(suffix for suffix in provenance.writes if suffix in files), "log", "run.json"]
+    suffixes = dict.fromkeys([*filter(files.__contains__, provenance.writes), *files, log, RECORD])
     outputs = [str(Path(f"{prefix}.{suffix}")) for suffix in suffixes]
     return record | {"peak_memory_mb": peak_memory_mb(), "outputs": outputs}

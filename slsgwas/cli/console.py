@@ -1,11 +1,12 @@
 """The log on stdout and progress on stderr. No text is ever read as markup."""
 
+import io
 import os
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Buffer, Iterator
+from contextlib import contextmanager, suppress
 from typing import TextIO
 
 lazy from rich import console, progress
@@ -14,7 +15,7 @@ lazy from rich.progress import Progress, TaskID
 from slsgwas.runtime.context import Observer
 from slsgwas.runtime.pool import Advance
 
-SECONDS_BEFORE_BAR = 0.5
+SECONDS_BEFORE_BAR, SECONDS_BETWEEN_FRAMES = 0.5, 0.1
 SECONDS_BETWEEN_LINES = 15.0
 
 
@@ -47,7 +48,8 @@ class Console(Observer):
                     bars = self._bars = self._bars or _start_bars()
                     if bar is None:
                         bar = bars.add_task(label, total=total)
-                    bars.update(bar, completed=done)
+                    due = time.monotonic() + SECONDS_BETWEEN_FRAMES
+                    bars.update(bar, completed=done, refresh=True)
                 else:
                     due = time.monotonic() + SECONDS_BETWEEN_LINES
                     _write(sys.stderr, f"{label}: {done / total:.0%}")
@@ -70,6 +72,7 @@ def _start_bars() -> Progress:
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
         console=console.Console(stderr=True, markup=False, emoji=False, highlight=False),
+        auto_refresh=False,  # which would take a thread
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
     )
@@ -78,10 +81,26 @@ def _start_bars() -> Progress:
 
 
 def _write(stream: TextIO, line: str) -> None:
-    """Write a line. A closed pipe or a narrow encoding does not end the run."""
-    encoding = stream.encoding or "utf-8"
-    try:
-        stream.write(line.encode(encoding, "backslashreplace").decode(encoding) + "\n")
-        stream.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    stream.write(line + "\n")
+    stream.flush()
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: Buffer, /) -> int:
+        with suppress(OSError):
+            if (written := super().write(data)) is not None:
+                return written
+        return memoryview(data).nbytes
+
+
+def protect_streams() -> None:
+    """A closed stream, a pipe without a reader or a narrow encoding does not end the run."""
+    # A closed stream's number would go to the next file that is opened.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    for number, name in [(1, "stdout"), (2, "stderr")]:
+        if (stream := getattr(sys, name)) is getattr(sys, f"__{name}__"):
+            raw = io.BufferedWriter(_Forgiving(number, "w", closefd=False))
+            encoding = stream and stream.encoding
+            setattr(sys, name, io.TextIOWrapper(raw, encoding, "backslashreplace", None, True))

@@ -10,17 +10,17 @@ import click
 
 from slsgwas import __version__
 from slsgwas.cli import commands
+from slsgwas.cli.console import protect_streams
 from slsgwas.cli.flags import Command
 from slsgwas.errors import SlsgwasError, UsageError
+from slsgwas.runtime.budget import OLD_PROCESSOR, limit_allocators
+from slsgwas.runtime.memory import count_whole_process
+from slsgwas.runtime.signals import SIGNALLED, Terminated, end_on_signals
 lazy from slsgwas.cli.hints import hint
 
-FAILED, WRONG_CALL, SIGNALLED = 1, 2, 128
+FAILED, WRONG_CALL = 1, 2
 SECTIONS = ["Prepare", "Select SNPs", "Use the results", "Test the method"]
 NAMES = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-
-
-class Terminated(BaseException):
-    """SIGTERM or SIGHUP, raised so that staged outputs are removed on the way out."""
 
 
 class Commands(click.Group):
@@ -72,9 +72,10 @@ def cli() -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_DFL:  # nohup's choice stands
-            signal.signal(number, _terminate)
+    protect_streams()
+    limit_allocators()
+    end_on_signals()
+    count_whole_process()
     try:
         return cli.main(arguments, "slsgwas", standalone_mode=False) or 0
     except click.ClickException as error:
@@ -105,21 +106,24 @@ def _with_advice(error: click.NoSuchOption) -> click.UsageError:
 def _explain(error: BaseException) -> str:
     if isinstance(error, SlsgwasError):
         return str(error)
-    if isinstance(error, MemoryError):
+    if isinstance(error, MemoryError) or "failed to map segment" in str(error):  # of a library
         return (
             f"Out of memory. {error}".strip()
             + "\nGive the job more, lower --memory or --threads, or take a subset with --chr."
         )
+    if isinstance(error, RuntimeWarning) and str(error).startswith(OLD_PROCESSOR):
+        return (
+            "This processor lacks instructions, such as AVX2, that the usual polars needs.\n"
+            "Add its build for older processors: pip install 'polars[rtcompat]'"
+        )
+    if isinstance(error, RuntimeError) and str(error).startswith("can't start new thread"):
+        return "The system refused a thread.\nLower --threads, or raise ulimit -u."
     if isinstance(error, OSError):
         return (f"{error.filename}: " if error.filename else "") + f"{error.strerror or error}."
     return (
         f"Unexpected {type(error).__name__}: {error}\n"
         "This is a fault in slsgwas. Run again with SLSGWAS_TRACEBACK=1 and report the output."
     )
-
-
-def _terminate(number: int, frame: object) -> None:
-    raise Terminated(number)
 
 
 def _fail(message: str, code: int) -> int:

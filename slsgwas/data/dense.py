@@ -72,6 +72,7 @@ class DensePredictors(Predictors):
         self.n_samples, self.n_columns = matrix.n_samples, matrix.n_variants
         self.length, self.places = padded(self.n_samples), np.arange(self.n_samples)
         self.means, self.deviations = np.empty((2, self.n_columns))
+        pool.require(4 * self.n_columns * self.length, f"Standardising {self.n_columns:,} columns")
         self._values = aligned_zeros((self.n_columns, self.length), np.float32)
         self._no_slack = np.zeros(self.n_columns, np.float32)
 

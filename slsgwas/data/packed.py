@@ -1,14 +1,15 @@
 """Packed genotypes as standardised predictors."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
-from slsgwas.arrays import Bools, Bytes, Floats, Ints
+from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.copies import Copies
 from slsgwas.data.predictors import Form, Predictors, Scan
 from slsgwas.kernels import packed
-from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addresses
+from slsgwas.kernels.primitives import Columns, aligned_zeros, padded
 from slsgwas.runtime.pool import Pool
 lazy from slsgwas.data.genotypes import Genotypes
 
@@ -54,26 +55,18 @@ class PackedPredictors(Predictors):
 
         self._length = padded(self.n_samples)
         self._fields = np.minimum(_transposed(np.arange(self._length), 16), self.n_samples - 1)
-        self._held, self._room = 0, pool.memory // 8 // (self._length // 4)  # in columns
+        self.copy_bytes = self._length // 4
+        self._most_copied = max(pool.memory // 8, min(pool.memory // 2, 2**30))
 
     @cached_property
-    def _cache(self) -> tuple[Ints, list[Bytes]]:
-        """Each copied column's address, and the memory that holds the copies."""
-        return np.zeros(self.n_columns, np.uintp), []
+    def _copies(self) -> Copies:
+        return Copies(self.n_columns, self.copy_bytes, self._most_copied)
 
     def columns(self, ids: Ints) -> Columns:
-        addresses, copies = self._cache
-        # Two threads may copy the same column at once. Either copy will do.
-        if len(new := ids[addresses[ids] == 0]):
-            rows = self.genotypes.repack(new, self._fields)
-            self.release()
-            copies.append(rows)
-            addresses[new] = row_addresses(rows)
-            self._held += len(new)
-            if self._held > self._room:  # columns in use keep their memory alive
-                self._held = 0
-                vars(self).pop("_cache", None)
-        return Columns(addresses[ids], self._tables.take(ids, axis=0), self._length, copies)
+        addresses, owner = self._copies.get(
+            ids, partial(self.genotypes.repack, fields=self._fields)
+        )
+        return Columns(addresses, self._tables.take(ids, axis=0), self._length, owner)
 
     def scan(self, vectors: Sequence[Floats], pool: Pool) -> list[Scan]:
         """Vectors are rounded to bytes at random, so that the errors average out.
@@ -81,6 +74,9 @@ class PackedPredictors(Predictors):
         By Hoeffding's inequality, an error passes the margin with probability below 1e-13.
         """
         count = len(vectors)
+        pool.require(
+            count * (self.length + 4 * self.n_columns), f"A pass over {self.n_columns:,} SNPs"
+        )
         spread = aligned_zeros((count, self.genotypes.length), np.int8)
         totals, steps = np.empty(count, np.int64), np.empty(count)
         for v, vector in enumerate(vectors):
@@ -100,7 +96,6 @@ class PackedPredictors(Predictors):
                 steps,
                 products[:, rows],
             )
-            self.release()
 
         pool.map(scan_slice, self.slices())
         return [
@@ -120,6 +115,3 @@ class PackedPredictors(Predictors):
     def peaks(self, rows: slice) -> Floats:
         peaks: Floats = (1 + abs(self._centres[rows])) * self._scales[rows]
         return peaks
-
-    def release(self) -> None:
-        self.genotypes.release()

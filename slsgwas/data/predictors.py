@@ -13,6 +13,8 @@ from slsgwas.runtime.transient import Transient
 
 type Form = Literal["values", "squares", "called"]  # the last is 1, or 0 for a missing value
 
+WORK_PER_COLUMN = 1200  # bytes that a solver takes for a column in use, besides its values
+
 
 def as_vectors(rows: Floats) -> Floats:
     """Rows of one value per sample, padded and aligned for the kernels."""
@@ -44,6 +46,7 @@ class Predictors(Transient, ABC):
     means: Floats  # of the raw values
     deviations: Floats
     length: int  # of a streamed column
+    copy_bytes = 0  # that `columns` takes for each
     places: Ints  # each sample's entry in a streamed column
 
     @abstractmethod
@@ -60,14 +63,11 @@ class Predictors(Transient, ABC):
 
     @abstractmethod
     def streamed(self, rows: slice, form: Form = "values") -> Columns:
-        """A run of columns where they lie, for one use. Call `release` after it."""
+        """One of `slices`, or less, with the samples as they lie. Drop it after one use."""
 
     @abstractmethod
     def peaks(self, rows: slice) -> Floats:
         """A bound on each column's absolute values."""
-
-    def release(self) -> None:
-        """Give back the memory that streaming has touched."""
 
     def rows(self, ids: Ints) -> Floats:
         """Some columns as rows of one value per sample."""
@@ -82,11 +82,12 @@ class Predictors(Transient, ABC):
 
     def products(self, vectors: Floats, pool: Pool, form: Form = "values") -> Floats:
         """Vectors × columns: exact products with every column."""
+        size = len(vectors) * (4 * self.length + 8 * self.n_columns)
+        pool.require(size, f"A pass over {self.n_columns:,} SNPs")
         placed, products = self.placed(vectors), np.empty((len(vectors), self.n_columns))
 
         def multiply(rows: slice) -> None:
             products[:, rows] = self.streamed(rows, form).products(placed)
-            self.release()
 
         pool.map(multiply, self.slices())
         return products

@@ -10,11 +10,11 @@ import numpy as np
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.variants import Edges
-from slsgwas.errors import BudgetError
 from slsgwas.kernels.graph import Graph
 from slsgwas.runtime.pool import Pool
 
-BYTES_PER_EDGE = 28  # as found, and then twice in the symmetric graph
+BYTES_AS_FOUND, BYTES_IN_GRAPH = 12, 16  # of an edge, which is in both forms for a moment
+BYTES_PER_EDGE = BYTES_AS_FOUND + BYTES_IN_GRAPH
 SAMPLED_TILES = 48
 
 
@@ -58,14 +58,17 @@ def correlations(genotypes: Matrix, left: Ints, right: Ints) -> Floats:
 
 def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> list[Edges]:
     """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
-    room, found, shared = pool.memory // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
+    room, found, shared = pool.room() // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
 
     def count(batches: dict[int, Edges]) -> None:
         nonlocal found
         found += sum(len(edges.left) for edges in batches.values())
-        _check_room(found, pool, "at least")
+        _require_edges(found, BYTES_IN_GRAPH, pool, "at least")
 
-    tiles = _tiles(ends, side=int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
+    tiles = _tiles(ends, side := int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
+    # A tile has up to three sides of columns, at five bits a call.
+    at_once = min(pool.executor.workers * 3 * side, 2 * len(ends))
+    pool.require(at_once * genotypes.n_samples * 5 // 8, "The search for LD")
     if (ends - np.arange(len(ends))).sum() > room and len(tiles) > 2 * SAMPLED_TILES:
         # Tiles on the diagonal hold most edges, so each kind is sampled by itself.
         estimate = 0.0
@@ -74,7 +77,7 @@ def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> li
             sample = kind[:: len(kind) // SAMPLED_TILES + 1]
             sizes = pool.map(lambda tile: len(_search(shared, tile).left), sample)
             estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
-        _check_room(int(estimate), pool, "about")
+        _require_edges(int(estimate), BYTES_PER_EDGE, pool, "about")
     return pool.over_blocks(_search, shared, tiles, "FittedModel LD", count)
 
 
@@ -103,10 +106,6 @@ def _area(tiles: list[Tile]) -> int:
     return sum((a.stop - a.start) * (b.stop - b.start) for a, b in tiles)
 
 
-def _check_room(n_edges: int, pool: Pool, roughly: str) -> None:
-    if n_edges * BYTES_PER_EDGE > pool.memory:
-        what, way_out = (
-            f"The network has {roughly} {n_edges:,} edges, which",
-            "raise --min-r, narrow --window-kb or take fewer SNPs",
-        )
-        raise BudgetError(what, n_edges * BYTES_PER_EDGE, pool.memory, way_out)
+def _require_edges(n_edges: int, each: int, pool: Pool, roughly: str) -> None:
+    what = f"The network has {roughly} {n_edges:,} edges, which"
+    pool.require(n_edges * each, what, "raise --min-r, narrow --window-kb or take fewer SNPs")

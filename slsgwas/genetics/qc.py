@@ -90,5 +90,4 @@ def heterozygosity_on_x(genotypes: Genotypes, male: Bools, pool: Pool) -> tuple[
     for rows in predictors.slices():
         called = predictors.streamed(rows, "called")
         expected += called.combine(shares[:, rows])[0, predictors.places]
-        predictors.release()
     return genotypes.count_by_sample(HETEROZYGOUS_CODE, pool), expected

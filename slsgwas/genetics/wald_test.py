@@ -79,7 +79,6 @@ def _test(shared: tuple[Predictors, Vectors], rows: slice) -> Floats:
     results = np.empty((rows.stop - rows.start, 5))
     values, called = predictors.streamed(rows), predictors.streamed(rows, "called")
     Regressions(*vectors).fit(values, called, predictors.peaks(rows), results)
-    predictors.release()
     return results
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Bytes
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.matrix import Matrix
+from slsgwas.data.store import Block
 from slsgwas.errors import InputError
 from slsgwas.runtime.context import Context
 
@@ -40,16 +40,15 @@ class Part:
     fam_path: Path
     fam: pl.DataFrame
     bim: pl.DataFrame
-    rows: Bytes
+    rows: Block
 
 
 def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
     first, blocks = parts[0], [part.rows for part in parts]
     for part in parts[1:]:
         _require_same_samples(first, part, context)
-    stream = sum(block.nbytes for block in blocks) > context.memory // 2
     bim = _name_variants(pl.concat([part.bim for part in parts], rechunk=True), context)
-    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height, stream))
+    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height))
 
 
 def checked_samples(fam: pl.DataFrame, path: Path) -> pl.DataFrame:

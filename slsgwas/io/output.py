@@ -1,15 +1,13 @@
-"""Output files that appear together and whole, or not at all."""
+"""Output files that appear together and whole or not at all, and that destroy nothing."""
 
 import json
 import os
 import shutil
-import signal
 import stat
 import tempfile
-import threading
 import zlib
 from collections.abc import Buffer, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,87 +16,159 @@ import polars as pl
 
 from slsgwas.errors import SlsgwasError, UsageError
 from slsgwas.files import File, file_type
+from slsgwas.io.lock import locked
+from slsgwas.io.ownership import Ownership
 from slsgwas.io.tsv import tsv
 from slsgwas.runtime.pool import Pool
+from slsgwas.runtime.signals import uninterrupted
 
 type Content = pl.DataFrame | Iterable[Buffer]  # a table, or the pieces of any file
+
+LOG, OTHER_LOG, RECORD = "log", "slsgwas.log", "run.json"
 
 
 class Outputs:
     """The files PREFIX.SUFFIX of one run, staged in a hidden folder until `publish`.
 
-    Every suffix is declared up front, so that a bad prefix fails before the work.
+    `writes` are the suffixes that the run is going to write, besides its log and its record.
+    Our own old files of those suffixes, and of `clears`, do not outlast it. Anyone else's file is
+    never deleted, and only `overwrite` replaces it.
     """
 
-    def __init__(self, prefix: File, suffixes: Sequence[str], inputs: Sequence[Path] = ()) -> None:
-        self.paths = {s: Path(f"{prefix}.{s}") for s in suffixes}
-        self.written: list[Path] = []
+    def __init__(
+        self,
+        prefix: File,
+        writes: Sequence[str],
+        clears: Sequence[str] = (),
+        inputs: Sequence[Path] = (),
+        *,
+        overwrite: bool = False,
+    ) -> None:
+        self.prefix, self._inputs, self._overwrite = Path(prefix), inputs, overwrite
+        self._writes, self._clears = writes, clears
+        self._staged: dict[Path, Path] = {}
         self._staging: Path | None = None
-        for path in self.paths.values():
-            _check_target(path, inputs)
+
+    def path(self, suffix: str) -> Path:
+        return Path(f"{self.prefix}.{suffix}")
+
+    def log(self) -> str:
+        """The log's suffix. It makes way for another program's log, or the shell's."""
+        path = self.path(LOG)
+        free = not os.path.lexists(path) or Ownership(self.prefix).owns(path)
+        return LOG if free and not self._input_at(path) else OTHER_LOG
+
+    def check(self) -> None:
+        """Refuse, without changing anything, what could not be published."""
+        self._check(map(self.path, [*self._writes, self.log(), RECORD]))
+        folder = next(each for each in self.path(RECORD).parents if os.path.lexists(each))
+        with _explained(self.path(RECORD)):
+            tempfile.TemporaryFile(dir=folder).close()
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs off the prefix, `check` it, and in the end delete what is staged."""
+        with ExitStack() as cleanup:
+            with uninterrupted(), _explained(self.path(RECORD)):
+                cleanup.enter_context(locked(self.prefix))
+            cleanup.callback(self._discard)
+            self.check()
+            yield
 
     def stage(self, contents: Mapping[str, Content], pool: Pool) -> None:
         """Write files by their suffixes, side by side."""
-        files = {suffix: self._staged(self.paths[suffix]) for suffix in contents}
+        folder = self._folder()
+        for suffix in contents:
+            self._staged[self.path(suffix)] = folder / f"{len(self._staged)}.partial"
 
         def write(suffix: str) -> None:
-            with _explained(self.paths[suffix]), files[suffix].open("wb") as file:
-                for piece in pieces(contents[suffix]):
-                    pool.poll()
-                    file.write(piece)
+            with _explained(path := self.path(suffix)):
+                _write(self._staged[path], pieces(contents[suffix]), pool)
 
         pool.map(write, list(contents), "Writing")
-        self.written += [self.paths[suffix] for suffix in contents]
 
     def publish(self) -> None:
-        """Replace the old files of every declared suffix by the staged ones.
+        """Put the staged files in the place of the old ones.
 
-        All old files go before any new one comes, so even a kill cannot mix two runs. The last
-        suffix goes first and comes last: its presence marks a complete set.
+        All old files go before any new one comes, so even a kill cannot mix two runs. The record
+        goes first and comes last: its presence marks a complete set.
         """
-        with _uninterrupted():
-            for path in reversed(self.paths.values()):
+        self._check(self._staged)  # a file may have come while the run worked
+        ours, record = Ownership(self.prefix), self.path(RECORD)
+        stale = [
+            path
+            for path in map(self.path, [*self._writes, *self._clears, LOG, OTHER_LOG])
+            if path not in self._staged and ours.owns(path) and not self._input_at(path)
+        ]
+        new = sorted(self._staged, key=lambda path: path == record)
+        with _explained(ours.path):
+            _write(listed := self._folder() / "list", [ours.extended(self._staged)], Pool())
+            listed.replace(ours.path)
+            _sync_folder(self.prefix.parent)
+        with uninterrupted():
+            for path in [*reversed(new), *stale]:
                 with _explained(path):
                     path.unlink(missing_ok=True)
-            for path in self.paths.values():
-                if path in self.written:
-                    with _explained(path):
-                        self._staged(path).replace(path)
+            for path in new:
+                with _explained(path):
+                    self._staged[path].replace(path)
+            _sync_folder(self.prefix.parent)
 
-    def discard(self) -> None:
-        """Delete whatever is still staged."""
-        with _uninterrupted():
+    def _check(self, paths: Iterable[Path]) -> None:
+        ours, foreign = Ownership(self.prefix), []
+        for path in paths:
+            with _explained(path):
+                if file_type(path) == stat.S_IFDIR:
+                    raise SlsgwasError(
+                        f"Cannot write {path}: it is a folder.\nChoose another --out."
+                    )
+            if source := self._input_at(path):
+                raise UsageError(
+                    f"The output {path} would replace the input {source}.\nChoose another --out."
+                )
+            if not self._overwrite and os.path.lexists(path) and not ours.owns(path):
+                foreign.append(str(path))
+        if foreign:
+            raise SlsgwasError(
+                f"This run would replace {', '.join(foreign)}, which slsgwas did not write or "
+                "which changed since.\nChoose another --out, or allow that with --overwrite."
+            )
+
+    def _input_at(self, path: Path) -> Path | None:
+        for source in self._inputs if os.path.lexists(path) else ():
+            with suppress(OSError):
+                if path.samefile(source):
+                    return source
+        return None
+
+    def _folder(self) -> Path:
+        if self._staging is None:
+            stem = f".slsgwas-{zlib.crc32(os.fsencode(self.prefix.name)):08x}-"
+            for left_by_a_kill in self.prefix.parent.glob(f"{stem}*.partial"):
+                shutil.rmtree(left_by_a_kill, ignore_errors=True)
+            with uninterrupted(), _explained(self.path(RECORD)):
+                self._staging = Path(tempfile.mkdtemp(".partial", stem, self.prefix.parent))
+        return self._staging
+
+    def _discard(self) -> None:
+        with uninterrupted():
             if self._staging is not None:
                 shutil.rmtree(self._staging, ignore_errors=True)
 
-    def _staged(self, path: Path) -> Path:
-        if self._staging is None:
-            first = next(iter(self.paths.values()))
-            stem = f".slsgwas-{zlib.crc32(os.fsencode(first.name)):08x}-"
-            for left_by_a_kill in path.parent.glob(f"{stem}*.partial"):
-                shutil.rmtree(left_by_a_kill, ignore_errors=True)
-            with _uninterrupted(), _explained(path):
-                self._staging = Path(tempfile.mkdtemp(".partial", stem, path.parent))
-        return self._staging / f"{list(self.paths.values()).index(path)}.partial"
+
+def _write(path: Path, parts: Iterable[Buffer], pool: Pool) -> None:
+    with path.open("wb") as file:
+        for part in parts:
+            pool.poll()
+            file.write(part)
+        file.flush()
+        os.fsync(file.fileno())
 
 
-def _check_target(path: Path, inputs: Sequence[Path]) -> None:
-    with _explained(path):
-        if file_type(path.parent) is None:
-            raise SlsgwasError(
-                f"Cannot write {path}: the folder {path.parent} does not exist.\n"
-                "Create it, or choose another --out."
-            )
-        if file_type(path) == stat.S_IFDIR:
-            raise SlsgwasError(f"Cannot write {path}: it is a folder.\nChoose another --out.")
-        for source in inputs:
-            with suppress(OSError):  # an absent file replaces nothing
-                if path.samefile(source):
-                    raise UsageError(
-                        f"The output {path} would replace the input {source}.\n"
-                        "Choose another --out."
-                    )
-        tempfile.TemporaryFile(dir=path.parent).close()
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError), ExitStack() as cleanup:  # some file systems sync only files
+        cleanup.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+        os.fsync(descriptor)
 
 
 def pieces(content: Content) -> Iterable[Buffer]:
@@ -129,21 +199,3 @@ def _explained(path: Path) -> Iterator[None]:
             f"Cannot write {path}: {error.strerror or error}.\n"
             "Choose an --out in a writable folder with enough free space."
         ) from error
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C and termination back until the block ends."""
-    held: list[int] = []
-    handlers = {}
-    if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(number) is not None:  # None: not Python's to restore
-                handlers[number] = signal.signal(number, lambda caught, _: held.append(caught))
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])

@@ -10,6 +10,7 @@ import polars as pl
 from slsgwas.arrays import Bytes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genotypes import Genotypes
+from slsgwas.data.store import Block, FileRows
 from slsgwas.errors import InputError
 from slsgwas.files import is_file
 from slsgwas.io.fileset import (
@@ -126,7 +127,7 @@ def read_bim(path: Path, species: Chromosomes, memory: int | None = None) -> pl.
     return checked_variants(_read_columns(path, BIM_COLUMNS, "CM", "0", memory), path, species)
 
 
-def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) -> Bytes:
+def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) -> Block:
     path = Path(f"{prefix}.bed")
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
@@ -146,9 +147,9 @@ def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) ->
             "The .bed is incomplete, or the .bim or .fam has lost or gained lines. "
             "Copy or make the three files again."
         )
-    block = np.memmap(path, np.uint8, "r", HEADER_BYTES, shape)
+    block = FileRows(path, HEADER_BYTES, shape)
     if by_variant:
-        if n_samples % 4 and (block[:100, -1] >> 2 * (n_samples % 4)).any():
+        if n_samples % 4 and (block.head(100)[:, -1] >> 2 * (n_samples % 4)).any():
             context.note(
                 f"{path} has data after its last sample, which is ignored. "
                 "Check that the .fam has not lost a line."
@@ -161,7 +162,8 @@ def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) ->
             "--out converted"
         )
     context.note(f"{path} is individual-major, and is turned in memory.")
-    return _transpose(block, n_variants)
+    context.pool.require(2 * actual, f"Turning {path}", "convert it with plink2 --make-bed")
+    return _transpose(block.head(n_samples), n_variants)
 
 
 def _transpose(by_sample: Bytes, n_variants: int) -> Bytes:

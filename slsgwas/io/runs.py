@@ -35,7 +35,7 @@ class FinishedRun:
         """The run with this prefix. The path of its log, record or selection stands for it."""
         prefix = os.fspath(given)
         if is_file(prefix):
-            for suffix in (".run.json", ".log", ".selected.tsv"):
+            for suffix in (".run.json", ".slsgwas.log", ".log", ".selected.tsv"):
                 if prefix.endswith(suffix):
                     return cls(prefix.removesuffix(suffix))
         return cls(prefix)

@@ -15,7 +15,7 @@ from slsgwas.io.inputs import FILESET_SUFFIXES
 from slsgwas.io.runs import FinishedRun
 from slsgwas.options import flag
 from slsgwas.report.wording import listed
-from slsgwas.runtime.record import identify
+from slsgwas.runtime.record import identify, suffixes_of
 
 # The first of these that a prefix holds is the run that the others are compared with.
 COMMANDS = ("fit", "stability", "screen", "interact", "pathways", "qc", "pca", "study")
@@ -69,8 +69,7 @@ class Source:
 
     @property
     def suffixes(self) -> list[str]:
-        start = f"{Path(self.settings['out']).name}."
-        return [Path(path).name.removeprefix(start) for path in self.record["outputs"]]
+        return suffixes_of(self.record)
 
     def removed(self, axis: str) -> dict[str, int]:
         """How many samples or variants left at each step that removed any, in order."""

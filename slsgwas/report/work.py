@@ -15,10 +15,11 @@ from slsgwas.report import Report
 from slsgwas.report.contents import sections
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.methods import Methods
-from slsgwas.report.sources import Source, Sources
+from slsgwas.report.sources import Sources
 from slsgwas.report.style import render
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
+from slsgwas.runtime.record import suffixes_of
 from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.result import Result, finished_run
 lazy from slsgwas.report.page import page
@@ -49,12 +50,10 @@ class ReportResult(Result):
             "html": text(self.html),
         }
 
-    def save(self, prefix: File) -> None:
+    def save(self, prefix: File, *, overwrite: bool = False) -> None:
         """Write the files `prefix` + `.report.*`."""
-        writes = list(
-            dict.fromkeys([*earlier_figures(out := report_prefix(prefix)), *self.files()])
-        )
-        Result.save(replace(self, _provenance=replace(self._provenance, writes=writes)), out)
+        provenance = replace(self._provenance, clears=earlier_figures(out := report_prefix(prefix)))
+        Result.save(replace(self, _provenance=provenance), out, overwrite=overwrite)
 
 
 class Outline:
@@ -109,9 +108,9 @@ def report_prefix(out: File) -> str:
 
 def earlier_figures(out: File | None) -> list[str]:
     """The last report's figures and tables, which must not outlast it."""
-    if not out or not (record := (run := FinishedRun(str(out))).record("report")):
+    if not out or not (record := FinishedRun(str(out)).record("report")):
         return []
-    return list(filter(FIGURE_FILE.fullmatch, Source(run, record).suffixes))
+    return list(filter(FIGURE_FILE.fullmatch, suffixes_of(record)))
 
 
 def report(
@@ -137,8 +136,6 @@ def report(
     """
     outline = Outline(finished := finished_run(prefix), settings)
     run = replace(run, out=run.out and report_prefix(run.out))
-    writes = list(dict.fromkeys([*earlier_figures(run.out), *outline.writes]))
     reads = [finished.path("run.json"), *(path for each in outline.sources for path in each.read)]
-    return execute(
-        "report", run, observer, [{"run": finished.prefix}, settings], writes, outline.draw, reads
-    )
+    given, clears = ({"run": finished.prefix}, settings), earlier_figures(run.out)
+    return execute("report", run, observer, given, outline.writes, outline.draw, reads, clears)

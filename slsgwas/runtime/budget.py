@@ -4,15 +4,30 @@ import math
 import os
 import re
 import resource
+import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+lazy import ctypes
+
+from slsgwas.errors import BudgetError, SlsgwasError
 
 MB = 2**20
 THREADS_OUTSIDE_A_JOB = 4
 SHARE_OF_LIMIT = 0.8
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
+# For each of --threads we start one and polars up to three, besides those it always starts.
+THREADS_PER_THREAD, THREADS_OF_POLARS = 4, 3
+STACK_BYTES, M_ARENA_MAX = 2 * MB, -8
+POLARS_ALLOCATOR = "narenas:1,retain:false,background_thread:false"
+OLD_PROCESSOR = "Missing required CPU features"
+_LEAST_LIMITS = [
+    (resource.RLIMIT_AS, "ulimit -v", 400 * MB),
+    (resource.RLIMIT_DATA, "ulimit -d", 200 * MB),
+]
 
 # Slurm, SGE, PBS Pro, Torque and LSF, most specific first.
 _CORE_VARIABLES = (
@@ -24,7 +39,8 @@ _CORE_VARIABLES = (
     "LSB_DJOB_NUMPROC",
 )
 # Grid Engine, PBS and LSF. Where they set none of these, they set a cgroup or a resource limit.
-_MEMORY_VARIABLES = ("SGE_HGR_m_mem_free", "SGE_HGR_h_vmem", "PBS_RESC_MEM", "LSB_CG_MEMLIMIT")
+_MEMORY_VARIABLES = ("SGE_HGR_m_mem_free", "PBS_RESC_MEM", "LSB_CG_MEMLIMIT")
+_MEMORY_PER_SLOT = "SGE_HGR_h_vmem"
 _BLAS_VARIABLES = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -45,8 +61,9 @@ def default_threads() -> int:
 def default_memory() -> int:
     """Bytes: 80% of the lowest limit on this process, or else half of the machine's memory."""
     physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    per_core = _variable("SLURM_MEM_PER_CPU") * (_variable(*_CORE_VARIABLES) or 1)
-    limits = [MB * (_variable("SLURM_MEM_PER_NODE") or per_core)]
+    cores = _variable(*_CORE_VARIABLES) or 1
+    limits = [MB * (_variable("SLURM_MEM_PER_NODE") or _variable("SLURM_MEM_PER_CPU") * cores)]
+    limits.append(_size(os.environ.get(_MEMORY_PER_SLOT, "")) * cores)
     limits += [_size(os.environ.get(name, "")) for name in _MEMORY_VARIABLES]
     for kind in (resource.RLIMIT_RSS, resource.RLIMIT_DATA, resource.RLIMIT_AS):
         limits.append(resource.getrlimit(kind)[0])
@@ -56,10 +73,60 @@ def default_memory() -> int:
     return int(min(binding) * SHARE_OF_LIMIT) if binding else physical // 2
 
 
+@cache
+def usable_threads(wanted: int) -> int:
+    """As many as the limits on processes allow, which only starting some can tell.
+
+    polars hangs if the system refuses it a thread.
+    """
+    release, started = threading.Event(), list[threading.Thread]()
+    try:
+        with suppress(RuntimeError):
+            while len(started) < THREADS_OF_POLARS + THREADS_PER_THREAD * wanted:
+                (thread := threading.Thread(target=release.wait)).start()
+                started.append(thread)
+    finally:
+        release.set()
+    for thread in started:
+        thread.join()
+    if len(started) < (fewest := THREADS_OF_POLARS + THREADS_PER_THREAD):
+        raise SlsgwasError(
+            f"The system lets this run start {len(started)} threads, and it needs {fewest}.\n"
+            "Raise ulimit -u, end some of your other processes, or run it as a batch job."
+        )
+    return (len(started) - THREADS_OF_POLARS) // THREADS_PER_THREAD
+
+
+def limit_allocators() -> None:
+    """Keep the address space small. Call it before any thread starts or polars is imported.
+
+    By default, each thread reserves a stack and two heaps: over 100 MB in all.
+    """
+    _call_libc("mallopt", M_ARENA_MAX, 1)
+    threading.stack_size(STACK_BYTES)
+    inherited = os.environ.get("_RJEM_MALLOC_CONF")  # from any parent that imported polars
+    os.environ["_RJEM_MALLOC_CONF"] = ",".join(filter(None, [inherited, POLARS_ALLOCATOR]))
+
+
 def limit_libraries(threads: int) -> None:
     """Size the thread pools of polars and BLAS. It works only before they are imported."""
-    os.environ["POLARS_MAX_THREADS"] = str(threads)
-    os.environ.update(dict.fromkeys(_BLAS_VARIABLES, "1"))
+    for kind, name, fewest in _LEAST_LIMITS:
+        if 0 < (limit := resource.getrlimit(kind)[0]) < fewest:
+            raise BudgetError("Even a small run", fewest - 1, limit, "run it as a batch job", name)
+    os.environ["POLARS_MAX_THREADS"] = str(usable_threads(threads))
+    os.environ.update(dict.fromkeys([*_BLAS_VARIABLES, "POLARS_ASYNC_THREAD_COUNT"], "1"))
+    # After this warning, polars would die of an illegal instruction.
+    warnings.filterwarnings("error", OLD_PROCESSOR, RuntimeWarning)
+
+
+def return_freed_memory() -> None:
+    """Hand the gaps in the C heap back to the system."""
+    _call_libc("malloc_trim", 0)
+
+
+def _call_libc(name: str, *arguments: int) -> None:
+    with suppress(AttributeError):  # only glibc has these, and only it needs them
+        getattr(ctypes.CDLL(None), name)(*arguments)
 
 
 def _variable(*names: str) -> int:

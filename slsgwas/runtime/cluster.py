@@ -153,7 +153,8 @@ class Cluster(Threads):
             if self._sent is None or self._sent[0] is not shared:
                 data = pickle.dumps(shared, pickle.HIGHEST_PROTOCOL)
                 client = self._client or self._start()
-                arguments = data, remote.versions(), self._kernel
+                limit = self._size.memory if self._size else self.memory
+                arguments = data, remote.versions(), self._kernel, limit
                 self._sent = shared, client.submit(remote.Parcel, *arguments, pure=False)
             assert self._client
             return self._client, self._sent[1]

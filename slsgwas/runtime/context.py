@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from slsgwas.runtime.checkpoints import Checkpoints
+from slsgwas.runtime.memory import clear_the_way
 from slsgwas.runtime.pool import Advance, Pool, no_progress
 
 
@@ -55,6 +56,7 @@ class Context:
     def stage(self, name: str) -> Iterator[None]:
         """Add the time spent in the block to a named stage."""
         start = time.perf_counter()
+        clear_the_way()
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start
 

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
+from slsgwas.runtime import memory
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
 
 # CPU seconds for each unit of work. The `commands` benchmark compares them with real runs.
@@ -30,6 +33,10 @@ BYTES = {
 COLUMNS_IN_USE = 20_000  # that the paths of a fit copy, at most
 FULL_PATH = 5000  # variants; with fewer, a path has fewer in its models
 MEMORY_MARGIN, TIME_MARGIN, FEWEST_MINUTES = 2, 4, 10
+# What reading a fileset and its QC add to a process that has just started.
+READING = {"start": 30 * MB, "variant": 300, "sample": 400}
+SAMPLED_BYTES = 2**16
+COMMANDS_THAT_FIT, USUAL_PATHS, USUAL_EDGES = ("fit", "stability"), 36, 10  # edges for each variant
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -131,6 +138,32 @@ class Estimate:
             f"  time    {_duration(self.seconds)} at --threads {self.threads}",
             f"A matching request: {self.sbatch}",
         ]
+
+
+def require_start(command: str, files: Sequence[Path], threads: int) -> None:
+    """Refuse a budget that cannot even hold the filesets' tables, with one for the whole run."""
+    variants, samples = (
+        [_lines(file) for file in files if file.suffix in suffixes and file.is_file()]
+        for suffixes in [(".bim", ".pvar"), (".fam", ".psam")]
+    )
+    p, n = sum(variants), max(samples, default=0)
+    plan = Plan(samples=n, variants=p, variants_read=p)
+    if command in COMMANDS_THAT_FIT:
+        plan = replace(plan, edges=USUAL_EDGES * p, fitted=p, paths=USUAL_PATHS)
+    memory.expect(whole_run=plan.estimate(threads).memory_mb * MB)
+    size = READING["start"] + READING["variant"] * p + READING["sample"] * n
+    memory.require(
+        size, f"This {command} run", "give it a smaller fileset" if p else "ask less of it"
+    )
+
+
+def _lines(path: Path) -> int:
+    """Roughly."""
+    with suppress(OSError), path.open("rb") as file:  # its reader says what is wrong
+        file.seek(max((size := path.stat().st_size) - SAMPLED_BYTES, 0) // 2)
+        middle = file.read(SAMPLED_BYTES)
+        return middle.count(b"\n") * size // max(len(middle), 1)
+    return 0
 
 
 def _duration(seconds: float) -> str:

@@ -16,12 +16,14 @@ lazy import dask_jobqueue
 from slsgwas.errors import SlsgwasError
 from slsgwas.files import is_file
 from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
+from slsgwas.runtime.memory import ADDRESSES_PER_THREAD
 from slsgwas.runtime.run import Run
 
 WORKER_MODULE = "slsgwas.runtime.worker"
 PYTHON = [sys.executable, "-P"]  # -P imports nothing from the current folder
 LOOPBACK = "127.0.0.1"
 WALLTIME = "04:00:00"
+ADDRESSES_OF_LIBRARIES = 400 * MB  # that are mapped, but never resident
 
 
 def job_class(queue: str) -> Any:
@@ -89,13 +91,14 @@ def queued_job(run: Run, address: str, size: Size, folder: Path, log: Path) -> A
     elif kind == "lsf":
         walltime = walltime.rpartition(":")[0]
     elif kind == "sge":
-        own["resource_spec"] = configured("resource-spec") or (
-            f"mem_free={-(-megabytes // size.threads)}M"  # for each slot
-        )
+        # Both are for each slot, and h_vmem limits address space.
+        space = megabytes + (ADDRESSES_OF_LIBRARIES + ADDRESSES_PER_THREAD * size.threads) // MB
+        free, virtual = (-(-total // size.threads) for total in (megabytes, space))
+        own["resource_spec"] = configured("resource-spec") or f"mem_free={free}M,h_vmem={virtual}M"
         directives.append("-S /bin/bash")
         if size.threads > 1 and not any(option.startswith("-pe ") for option in extra):
             directives.append(f"-pe smp {size.threads}")
-    return job_class(kind)(
+    job = job_class(kind)(
         address,
         name=log.stem,
         job_name="slsgwas-worker",
@@ -115,6 +118,10 @@ def queued_job(run: Run, address: str, size: Size, folder: Path, log: Path) -> A
         ],
         **own,
     )
+    if kind == "lsf" and job.use_stdin:
+        # dask-jobqueue appends "< script 2> /dev/null", which then misses bsub's own reason.
+        job.submit_command = f"{{ {job.submit_command} 2>&3; }} 3>&2 "
+    return job
 
 
 class Jobs:
@@ -141,7 +148,8 @@ class Jobs:
                 try:
                     await job.start()
                 except (RuntimeError, ValueError) as error:
-                    reason = str(error).rpartition("stderr:")[2].strip()
+                    printed, _, complaint = str(error).rpartition("stderr:")
+                    reason = complaint.strip() or printed.rpartition("stdout:")[2].strip()
                     raise SlsgwasError(
                         f"The queue refused a worker's job: {reason}\nCheck --queue, --account, "
                         "--walltime, --worker-threads, --worker-memory and --job-option."

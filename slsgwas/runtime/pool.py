@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 
+from slsgwas.runtime.memory import FEWER, fits, require, room
 from slsgwas.runtime.threads import Threads
 
 type Advance = Callable[[float], None]
@@ -23,13 +24,25 @@ class Pool:
     """Where tasks run. The default is the calling thread alone, with no progress display."""
 
     executor: Threads = field(default_factory=lambda: Threads(1))
-    memory: int = 2**33  # bytes
+    memory: int = 2**33  # bytes in all, of which `room` are left
     progress: Progress = no_progress
 
     @property
     def quiet(self) -> Pool:
         """The same pool without a progress display."""
         return replace(self, progress=no_progress)
+
+    def room(self) -> int:
+        """The bytes that can still be taken. Let it decide batches, and never results."""
+        return min(room(), self.memory)
+
+    def fits(self, size: float) -> bool:
+        """Whether `size` more bytes can be taken, once any caches have given way."""
+        return size <= self.memory and fits(size)
+
+    def require(self, size: float, what: str, way_out: str = FEWER) -> None:
+        """Make room for `size` more bytes, or refuse: "`what` would need about … MB"."""
+        require(size, what, way_out)
 
     def poll(self) -> None:
         """Raise if the run has failed or been interrupted."""

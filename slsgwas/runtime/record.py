@@ -4,7 +4,6 @@ import hashlib
 import math
 import os
 import platform
-import resource
 import shlex
 import sys
 from collections.abc import Mapping, Sequence
@@ -17,6 +16,7 @@ from slsgwas import __version__
 from slsgwas.files import is_file
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
+from slsgwas.runtime.memory import peak
 from slsgwas.runtime.run import Run
 
 FORMAT_VERSION = 1
@@ -56,10 +56,15 @@ def identity_of_work(record: Mapping[str, Any]) -> str | None:
     return hashlib.sha256(repr([decisive, settings, changed]).encode()).hexdigest()[:32]
 
 
+def suffixes_of(record: Mapping[str, Any]) -> list[str]:
+    """Of the files that a run wrote, which may since have moved to another prefix."""
+    start = f"{Path(record['settings']['out']).name}."
+    return [Path(path).name.removeprefix(start) for path in record["outputs"]]
+
+
 def peak_memory_mb() -> float:
     """The most that this process has held."""
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return round(peak / (MB if sys.platform == "darwin" else 1024), 1)
+    return round(peak() / MB, 1)
 
 
 def identify(path: Path) -> dict[str, Any]:
@@ -67,17 +72,23 @@ def identify(path: Path) -> dict[str, Any]:
     identity: dict[str, Any] = {"path": path.absolute()}
     if not (is_file(path) and os.access(path, os.R_OK)):
         return identity
-    status, digest = path.stat(), hashlib.sha256()
-    stride = max(MB, math.ceil((status.st_size - MB) / (HASHED_BLOCKS - 1)))
-    with path.open("rb") as file:
-        for offset in range(0, status.st_size, stride):
-            file.seek(offset)
-            digest.update(file.read(MB))
+    status, (kind, digest) = path.stat(), checksum(path)
     return identity | {
         "bytes": status.st_size,
         "modified": _timestamp(datetime.fromtimestamp(status.st_mtime, UTC)),
-        "sha256" if stride == MB else "sha256_sampled": digest.hexdigest(),
+        kind: digest,
     }
+
+
+def checksum(path: Path) -> tuple[str, str]:
+    """The kind of a file's checksum, and its digits."""
+    size, digest = path.stat().st_size, hashlib.sha256()
+    stride = max(MB, math.ceil((size - MB) / (HASHED_BLOCKS - 1)))
+    with path.open("rb") as file:
+        for offset in range(0, size, stride):
+            file.seek(offset)
+            digest.update(file.read(MB))
+    return "sha256" if stride == MB else "sha256_sampled", digest.hexdigest()
 
 
 def _timestamp(moment: datetime) -> str:

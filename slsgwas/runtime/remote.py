@@ -12,10 +12,11 @@ from threadpoolctl import threadpool_limits
 
 from slsgwas import __version__
 from slsgwas.errors import InputError, SlsgwasError, UsageError
-from slsgwas.runtime import budget
+from slsgwas.runtime import budget, memory
 from slsgwas.runtime.threads import Threads
 from slsgwas.runtime.transient import Transient
 lazy from slsgwas.kernels import primitives
+lazy from slsgwas.runtime.inputs import Unchanged
 
 _OPENING = threading.Lock()
 
@@ -31,8 +32,9 @@ def versions() -> str:
 class Parcel(Transient):
     """What many tasks share. Dask moves the bytes, and each worker unpickles them once."""
 
-    def __init__(self, data: bytes, driver_versions: str, kernel: str) -> None:
+    def __init__(self, data: bytes, driver_versions: str, kernel: str, limit: int) -> None:
         self._data, self._versions, self._kernel = data, driver_versions, kernel
+        self.limit = limit  # of a worker's memory
 
     @cached_property
     def contents(self) -> Any:
@@ -70,11 +72,17 @@ class _Slot(Threads):
     def poll(self) -> None:
         if self._task.state == "cancelled":
             raise SlsgwasError("The task was cancelled.")
+        super().poll()
 
 
 def run_task(message: bytes, parcel: Parcel) -> bytes:
     """The pickled result of a pickled task and item."""
-    with _OPENING:
-        shared = parcel.contents
-    task, item = pickle.loads(message)
-    return pickle.dumps(task(shared, item, _Slot()), pickle.HIGHEST_PROTOCOL)
+    memory.count_whole_process()
+    with memory.bounded(parcel.limit, get_worker().state.nthreads, "--worker-memory"):
+        with _OPENING:
+            shared = parcel.contents
+        task, item = pickle.loads(message)
+        inputs = Unchanged()
+        result = task(shared, item, _Slot())
+        inputs.check()
+        return pickle.dumps(result, pickle.HIGHEST_PROTOCOL)

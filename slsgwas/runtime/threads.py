@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NoReturn
 
+from slsgwas.runtime import memory
+
 
 class Threads:
     """Runs tasks that release the GIL on the calling thread and its helpers.
@@ -16,6 +18,7 @@ class Threads:
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
+        self.watch: Callable[[], None] = lambda: None  # raises if the run cannot go on
         self._pool = ThreadPoolExecutor(max(workers - 1, 1), "slsgwas")
         self._idle = threading.Semaphore(workers - 1)
         self._failure: BaseException | None = None
@@ -28,6 +31,8 @@ class Threads:
         """Called often by long tasks. Raises once the run has failed or been interrupted."""
         if self._failure is not None:
             raise self._failure
+        memory.watch()
+        self.watch()
 
     def _fail(self, error: BaseException) -> NoReturn:
         """Only the main thread sees Ctrl-C. The others learn of it at their next poll."""

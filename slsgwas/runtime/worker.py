@@ -36,6 +36,7 @@ def main() -> None:
     parser.add_argument("--death-timeout", type=float, default=60)
     parser.add_argument("--host")
     parser.add_argument("--interface")
+    budget.limit_allocators()
     asyncio.run(serve(parser.parse_known_args()[0]))  # dask-jobqueue adds flags of its own
     os._exit(0)  # without waiting for a task that is still running
 

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from slsgwas.arrays import Floats, Ints
+from slsgwas.data.predictors import WORK_PER_COLUMN
+from slsgwas.runtime.estimate import COLUMNS_IN_USE
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.grid import SMALLEST_THRESHOLD, Grid
 from slsgwas.solver.measures import Score, Scorer
@@ -19,6 +21,7 @@ PATIENCE = 5  # successive points clearly worse than the best
 SECONDS_PER_LOCAL_TASK, SECONDS_PER_REMOTE_TASK = 0.1, 30.0
 # Where the covariates leave nothing to explain, paths start here and stay empty.
 SMALLEST_START = 1e-5
+STATE_PER_SAMPLE = 60  # bytes of a path
 
 
 @dataclass(frozen=True)
@@ -139,6 +142,7 @@ def start_cross_validation(
 ) -> dict[Penalty, CrossValidationPath]:
     """A path for each penalty, scored if it maps to True. `folds` starts with the final one."""
     final, *others = folds
+    _require_room(final.problem, sum(1 + len(others) * each for each in penalties.values()), pool)
     top = max(lambda_max(final.problem, final.null, pool), SMALLEST_START)
     if top == SMALLEST_START and grid.automatic:  # a fold's own candidates could not follow
         grid = grid._replace(values=grid.values[:1])
@@ -148,6 +152,15 @@ def start_cross_validation(
         )
         for penalty, scored in penalties.items()
     }
+
+
+def _require_room(problem: Problem, n_paths: int, pool: Pool) -> None:
+    """Refuse now what would run out of memory only once the models have grown."""
+    predictors = problem.predictors
+    n, columns = predictors.n_samples, min(predictors.n_columns, COLUMNS_IN_USE)
+    size = columns * predictors.copy_bytes + min(columns, n) * WORK_PER_COLUMN
+    size += n_paths * n * STATE_PER_SAMPLE
+    pool.require(size, f"Fitting {n_paths:,} paths", "take fewer SNPs, folds or penalties")
 
 
 def best_point(points: Sequence[Point], measure: str, one_error: bool = False) -> Point:

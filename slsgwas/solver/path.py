@@ -3,20 +3,20 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import batched, chain
 from typing import Any
 
 import numpy as np
 
 from slsgwas.arrays import Floats, Ints
-from slsgwas.data.predictors import Predictors, Scan, as_vectors
+from slsgwas.data.predictors import WORK_PER_COLUMN, Predictors, Scan, as_vectors
 from slsgwas.kernels.descent import Solver
 from slsgwas.kernels.graph import Graph
 from slsgwas.kernels.laplacian import Laplacian
 from slsgwas.kernels.working import WorkingSet
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.candidates import admit
-from slsgwas.solver.curvature import WORK_PER_CALL, Curvature
+from slsgwas.solver.curvature import BLOCK, WORK_PER_CALL, Curvature
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 
@@ -24,6 +24,8 @@ from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 TOLERANCE = 8e-4
 MAX_SWEEPS = 3000  # at one λ1
 SCAN_BYTES = 2**26  # for the products of one pass
+FEWEST_PER_PASS = 6  # paths
+GROWTH = 1.5  # of a working set in one step, as a rule at most
 STAYING = 0.95  # of the gradient that admits a column; one at zero leaves below that
 SWEEPS_BETWEEN_CHECKS = 8
 SWEEPS_BETWEEN_RECOMPUTES = 100
@@ -112,13 +114,13 @@ class Path:
     def attach(self, problem: Problem, null: NullModel, pool: Pool) -> None:
         """Give the path what it shares with others. It is pickled without, so call this after."""
         self.problem, self._null = problem, null
-        self._poll = pool.poll
+        self._pool = pool
         if self._start is not None:
             self.state = null.state(*self._start)
             self._start = None
 
     def __getstate__(self) -> dict[str, Any]:
-        shared = ("problem", "_null", "_poll", "state")
+        shared = ("problem", "_null", "_pool", "state")
         start = self._start or (self.state.unpenalised(), self.state.linear_predictor())
         return {k: v for k, v in vars(self).items() if k not in shared} | {"_start": start}
 
@@ -200,6 +202,8 @@ class Path:
     def _solve(self) -> bool:
         """Reach the optimum over the working set. True if anything moved."""
         terms, ids, state = self._terms, self.working.ids, self.state
+        if len(ids) > BLOCK:
+            self._pool.require(len(ids) * WORK_PER_COLUMN, f"A model of {len(ids):,} SNPs")
         columns = self.problem.predictors.columns(ids)
         network = self.problem.network
         laplacian = Laplacian(network, ids) if network and terms.smoothing else None
@@ -210,7 +214,7 @@ class Path:
         before, solver = state.value, None
         while True:
             if solver is None:
-                gram = self._curvature.blocks(ids, columns, state.covariates, self._poll)
+                gram = self._curvature.blocks(ids, columns, state.covariates, self._pool.poll)
                 solver = Solver(
                     state, gram, laplacian, self.working.beta, factors, terms, tolerance
                 )
@@ -220,7 +224,7 @@ class Path:
             if self._sweeps_since_exact > SWEEPS_BETWEEN_RECOMPUTES:
                 state.recompute(columns, self.working.beta)
                 self._sweeps_since_exact = 0
-            self._poll()
+            self._pool.poll()
             sweeps, optimal = solver.run(sweeps_per_call)
             self._sweeps += sweeps
             self._sweeps_since_exact += sweeps
@@ -266,6 +270,8 @@ class Path:
         self.index += 1
         self.ended = saturated or not converged or self.index == len(self.lambdas)
         self._objective, self._sweeps = None, 0
+        if self.ended:
+            self._curvature.forget()
 
 
 def run_paths(paths: Sequence[Path], pool: Pool, after_round: Callable[[], bool | None]) -> None:
@@ -274,7 +280,7 @@ def run_paths(paths: Sequence[Path], pool: Pool, after_round: Callable[[], bool 
     It ends when no path can go on, or when `after_round` returns True.
     """
     while running := [path for path in paths if path.runnable]:
-        for batch in _batches(running):
+        for batch in _batches(running, pool):
             _step_all(batch, pool)
         if after_round():
             return
@@ -292,11 +298,24 @@ def _step_all(paths: list[Path], pool: Pool) -> None:
 
     scans = dict(chain.from_iterable(pool.map(scan, list(sharing))))
     longest_first = sorted(paths, key=lambda path: -len(path.working.ids))
-    pool.map(lambda path: path.step(scans.get(path)), longest_first)
+    for group in batched(
+        longest_first, len(paths) if _fit_together(paths, pool) else 1, strict=True
+    ):
+        pool.map(lambda path: path.step(scans.get(path)), group)
 
 
-def _batches(paths: list[Path]) -> list[list[Path]]:
+def _fit_together(paths: list[Path], pool: Pool) -> bool:
+    """Whether there is room for the paths to step at once, with working sets that grow."""
+    sets, copy = [path.working.ids for path in paths], paths[0].problem.predictors.copy_bytes
+    work = min(pool.executor.workers, len(sets)) * max(map(len, sets)) * WORK_PER_COLUMN
+    if GROWTH * (sum(map(len, sets)) * copy + work) <= pool.room():
+        return True
+    return pool.fits(GROWTH * (len(np.unique(np.concatenate(sets))) * copy + work))
+
+
+def _batches(paths: list[Path], pool: Pool) -> list[list[Path]]:
     """Even groups whose scans fit in memory together."""
-    total = sum(4 * path.problem.predictors.n_columns for path in paths)
-    size = max(-(-len(paths) // (total // SCAN_BYTES + 1)), 6)
+    each = max(4 * path.problem.predictors.n_columns for path in paths) + 1
+    most = max(min(SCAN_BYTES, pool.room() // 2) // each, FEWEST_PER_PASS)
+    size = -(-len(paths) // -(-len(paths) // most))
     return [paths[start : start + size] for start in range(0, len(paths), size)]

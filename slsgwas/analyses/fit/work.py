@@ -156,7 +156,11 @@ def fit(
             context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
         return result
 
-    return execute("fit", run, observer, settings, WRITES, work)
+    optional = dict.fromkeys(SUFFIXES.values(), bool(holdout.holdout))
+    optional |= {"screened.tsv": screening.active, "fitted-pcs.tsv": bool(inputs.pcs)}
+    optional["shared.tsv"] = len(tuning.penalties) > 1 or len(screening.sizes) > 1
+    writes = [suffix for suffix in WRITES if optional.get(suffix, True)]
+    return execute("fit", run, observer, settings, writes, work, clears=WRITES)
 
 
 def _details(

@@ -87,7 +87,8 @@ def simulate(
     window_kb = Network(window_kb=window_kb).window_kb
     writes = ["truth.tsv", "pheno.tsv"]
     if isinstance(model, Design):
-        writes += ["validation.txt", *["bed", "bim", "fam"] * (model.predictors == "snp")]
+        writes += ["validation.txt"] * (draw.validation_samples > 0)
+        writes += ["bed", "bim", "fam"] * (model.predictors == "snp")
         writes += ["matrix.tsv"] * (draw.make_matrix or model.predictors == "expression")
     elif draw.validation_samples or draw.make_matrix:
         raise UsageError("--validation-samples and --make-matrix are for designs, not for --bfile.")
@@ -122,7 +123,8 @@ def simulate(
         )
         return result
 
-    return execute("simulate", run, observer, [*source, model, draw], writes, work)
+    clears = ["validation.txt"] * isinstance(model, Design)
+    return execute("simulate", run, observer, [*source, model, draw], writes, work, clears=clears)
 
 
 def check_source(model: object, inputs: Inputs | None) -> None:

@@ -42,7 +42,7 @@ lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_screening
 
 TABLES = ["stability.tsv", "stability-loci.tsv"]
-CACHE_BUDGET = 2**28  # bytes; halves seldom want the same columns, so more copies save little
+CACHE_BUDGET = 2**26  # bytes; halves seldom want the same columns, so more copies save little
 
 
 class StabilityResult(Result):

@@ -49,15 +49,10 @@ class SubnetworkResult(Result):
 
 
 def outputs_of(fit: FinishedRun) -> list[str]:
-    """The suffixes that the subnetworks of a fit may have."""
+    """The suffixes that the subnetworks of a fit have."""
     if not (names := [model.name for model in fit.models()]):
         raise InputError(f"{fit.path('selected.tsv')} names no model, and there is no tuning.tsv.")
-    return [
-        NODES,
-        EDGES,
-        SHARED,
-        *dict.fromkeys(f"{name}.graphml" for name in [*names, *PENALTIES]),
-    ]
+    return [NODES, EDGES, *[SHARED] * (len(names) > 1), *(f"{name}.graphml" for name in names)]
 
 
 def subnetwork(
@@ -117,9 +112,9 @@ def subnetwork(
         context.note(*aligned(rows))
         return SubnetworkResult(nodes, links, shared.select("TARGET", pl.exclude("TARGET")), models)
 
-    return execute(
-        "subnetwork", run, observer, [{"fit": fit.prefix}, around], outputs_of(fit), work, reads
-    )
+    given = {"fit": fit.prefix}, around
+    clears = [SHARED, *(f"{name}.graphml" for name in PENALTIES)]
+    return execute("subnetwork", run, observer, given, outputs_of(fit), work, reads, clears)
 
 
 def _document(model: ModelId, result: SubnetworkResult) -> bytes:
