@@ -14,7 +14,7 @@ mkdir "$scratch/copy"
 micromamba create -qy -p "$root" -c conda-forge --platform linux-aarch64 "python=$version"
 "$python" -m pip install -q --no-compile --target "$scratch/site" --only-binary :all: \
   --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
-  numpy scipy polars click msgspec threadpoolctl pytest pytest-xdist scikit-learn
+  numpy scipy polars click msgspec psutil threadpoolctl pytest pytest-xdist scikit-learn
 
 tar -C "$checkout" --exclude '*.so' --exclude __pycache__ -cf - \
   setup.py pyproject.toml README.md csrc slsgwas tests testdata | tar -C "$scratch/copy" -xf -

@@ -41,3 +41,15 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "testdata").symlink_to(Path(__file__).parents[1] / "testdata")
     monkeypatch.chdir(tmp_path)
     return tmp_path
+
+
+@pytest.fixture
+def no_room(monkeypatch):
+    """Call it, and later runs read in windows, keep no copies and take the smallest batches."""
+    from slsgwas.runtime import memory, pool
+
+    def begin():
+        for module in (memory, pool):
+            monkeypatch.setattr(module, "room", lambda wanted=0: 0)
+
+    return begin

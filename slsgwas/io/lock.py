@@ -56,6 +56,8 @@ def _take(path: Path, prefix: Path) -> int | None:
                 raise
         with suppress(FileNotFoundError):
             if os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                with suppress(OSError):  # so that a colleague can take it over after a kill
+                    os.fchmod(file.fileno(), 0o664)
                 file.truncate()
                 file.write(f"process {os.getpid()} on {platform.node()}".encode())
                 return os.dup(file.fileno())

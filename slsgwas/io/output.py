@@ -103,9 +103,10 @@ class Outputs:
         new = sorted(self._staged, key=lambda path: path == record)
         with _explained(ours.path):
             _write(listed := self._folder() / "list", [ours.extended(self._staged)], Pool())
-            listed.replace(ours.path)
-            _sync_folder(self.prefix.parent)
         with uninterrupted():
+            with _explained(ours.path):
+                listed.replace(ours.path)
+            _sync_folder(self.prefix.parent)
             for path in [*reversed(new), *stale]:
                 with _explained(path):
                     path.unlink(missing_ok=True)

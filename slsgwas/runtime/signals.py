@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 # Schedulers and `ulimit -t` send the last three shortly before a time limit.
 ENDING = (signal.SIGTERM, signal.SIGHUP, signal.SIGXCPU, signal.SIGUSR1, signal.SIGUSR2)
 SIGNALLED = 128  # plus the signal's number is the exit code
-SECONDS_TO_ANSWER = 5.0
+SECONDS_TO_ANSWER, SECONDS_TO_CLEAN_UP = 10.0, 60.0
 
 
 class Terminated(BaseException):
@@ -18,7 +18,7 @@ class Terminated(BaseException):
 
 
 def end_on_signals() -> None:
-    """Raise `Terminated` in the main thread, or exit outright if a library does not let it run."""
+    """Raise `Terminated` in the main thread, and exit outright if a library is stuck."""
     numbers = [each for each in ENDING if signal.getsignal(each) == signal.SIG_DFL]  # as nohup left
     if not numbers:
         return
@@ -31,9 +31,9 @@ def end_on_signals() -> None:
     def watch() -> None:
         while (number := os.read(reader, 1)[0]) not in numbers:
             pass
-        time.sleep(SECONDS_TO_ANSWER)
-        if not answered.is_set():
-            os._exit(SIGNALLED + number)
+        if answered.wait(SECONDS_TO_ANSWER):
+            time.sleep(SECONDS_TO_CLEAN_UP)
+        os._exit(SIGNALLED + number)
 
     os.set_blocking(writer, False)
     signal.set_wakeup_fd(writer, warn_on_full_buffer=False)

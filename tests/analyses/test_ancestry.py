@@ -101,13 +101,14 @@ def test_small_and_rank_deficient_studies(tmp_path, n, m, held):
     assert_same_axes(scores(result), vectors, atol=1e-3)
 
 
-def test_threads_memory_sample_order_and_alleles_change_nothing(tmp_path):
+def test_threads_memory_sample_order_and_alleles_change_nothing(tmp_path, no_room):
     genotypes = populations([200, 100], 9000)
     first = pca(Inputs(bfile=write_fileset(tmp_path / "a", genotypes)), run=Run(threads=1))
     order = np.random.default_rng(0).permutation(300)
     ids = {"fid": [f"F{i}" for i in order], "iid": [f"I{i}" for i in order]}
     prefix = write_fileset(tmp_path / "b", 2 - genotypes[order], **ids)
-    second = pca(Inputs(bfile=prefix), run=Run(threads=3, memory=1, seed=9))
+    no_room()
+    second = pca(Inputs(bfile=prefix), run=Run(threads=3, seed=9))
     np.testing.assert_array_equal(scores(first)[order], scores(second))
     assert (scores(first).max(axis=0) > -scores(first).min(axis=0)).all()
 

@@ -27,9 +27,10 @@ def fitted(toy):
     return api.fit(api.Inputs(bfile=toy.bfile, covar=toy.covar), tuning=ALL, run=api.Run(threads=1))
 
 
-def test_threads_memory_and_other_penalties_change_nothing(toy, fitted):
+def test_threads_memory_and_other_penalties_change_nothing(toy, fitted, no_room):
     inputs = api.Inputs(bfile=toy.bfile, covar=toy.covar)
-    other = api.fit(inputs, tuning=ALL, run=api.Run(threads=3, memory=1))
+    no_room()
+    other = api.fit(inputs, tuning=ALL, run=api.Run(threads=3))
     assert other.tuning.equals(fitted.tuning)
     assert other.selected.equals(fitted.selected)
     assert api.fit(inputs, tuning=LASSO).tuning.equals(fitted.tuning.filter(PENALTY="lasso"))

@@ -105,10 +105,11 @@ def test_make_bed_keeps_parents_and_cm_and_takes_the_chosen_trait(tmp_path):
     assert (tmp_path / "o.bed").read_bytes()[3:] == pack(genotypes[[1, 4]]).tobytes()
 
 
-def test_threads_and_streaming_change_nothing(tmp_path):
+def test_threads_and_streaming_change_nothing(tmp_path, no_room):
     inputs = Inputs(bfile=write_fileset(tmp_path / "s", random_genotypes(130, 20_000)))
     qc(inputs, run=Run(out=tmp_path / "a", threads=1), make_bed=True)
-    result = qc(inputs, run=Run(out=tmp_path / "b", threads=3, memory=1), make_bed=True)
+    no_room()
+    result = qc(inputs, run=Run(out=tmp_path / "b", threads=3), make_bed=True)
     for suffix in ["variants.tsv", "samples.tsv", "bed"]:
         assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
     assert read_tsv(tmp_path / "b.variants.tsv")["HWE_P"].equals(result.variants["HWE_P"])

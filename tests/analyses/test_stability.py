@@ -165,7 +165,7 @@ def test_a_covariate_takes_its_snps_signal_away(toy):
 
 @pytest.mark.parametrize("screening", [Screening(), Screening(screen_top=40)])
 def test_threads_batches_order_and_alleles_change_nothing(
-    toy, inputs, screening, tmp_path, monkeypatch
+    toy, inputs, screening, tmp_path, monkeypatch, no_room
 ):
     expected = stability(inputs, settings=FEW, run=ONE_THREAD, screening=screening)
     rng = np.random.default_rng(0)
@@ -178,7 +178,8 @@ def test_threads_batches_order_and_alleles_change_nothing(
         trait=toy.y[order].astype(int) + 1,
     )
     monkeypatch.setitem(stability.__globals__, "HALVES_PER_BATCH", 3)
-    mixed, run = api.Inputs(bfile=bfile, covar=toy.covar), api.Run(threads=3, memory=1)
+    no_room()
+    mixed, run = api.Inputs(bfile=bfile, covar=toy.covar), api.Run(threads=3)
     other = stability(mixed, settings=FEW, run=run, screening=screening)
     assert other.snps.equals(expected.snps)
     assert other.loci.equals(expected.loci)

@@ -23,7 +23,7 @@ def run(command, folder, pieces=(), reads=()):
         context.record["models"] = {"lasso": {}}
         return Table(pieces)
 
-    settings = Run(out=folder / "o", threads=2, seed=7)
+    settings = Run(out=folder / "o", threads=2, seed=7, overwrite=command == "first")
     execute(command, settings, None, [Filters()], ["table"], work, reads)
 
 

@@ -69,7 +69,8 @@ def test_qc_with_plinks_bare_flags_and_lists(folder):
         ("qc --bfile s --make-bed --out s", 2, "would replace the input"),
         ("qc --bfile absent", 1, "absent.bed"),
         ("qc --bfile s --pheno [/absent]", 1, "[/absent]"),
-        ("qc --bfile absent --out no/folder", 1, "--out"),
+        ("qc --bfile absent --out new/folder/o", 1, "absent.bed"),
+        ("qc --bfile absent --out s.bed/o", 1, "--out"),
     ],
 )
 def test_errors_are_short_and_write_nothing(folder, arguments, code, message):
@@ -84,6 +85,7 @@ def test_errors_are_short_and_write_nothing(folder, arguments, code, message):
     [
         ("signal.raise_signal(signal.SIGINT)", 130, "Interrupted"),
         ("signal.raise_signal(signal.SIGTERM)", 143, "Terminated"),
+        ("signal.raise_signal(signal.SIGXCPU)", 128 + signal.SIGXCPU, "Terminated"),
         ("signal.raise_signal(signal.SIGKILL)", -signal.SIGKILL, ""),
         ("raise MemoryError", 1, "Out of memory"),
         ("raise KeyError(7)", 1, "SLSGWAS_TRACEBACK"),
@@ -97,7 +99,9 @@ def test_a_stopped_run_keeps_the_old_outputs(folder, patch, code, message):
     assert message in done.stderr and "Traceback" not in done.stderr
     after = snapshot(folder)
     if code == -signal.SIGKILL:
-        after = {name: data for name, data in after.items() if not name.endswith(".partial")}
+        after = {
+            name: data for name, data in after.items() if not name.endswith((".partial", ".lock"))
+        }
     assert after == before
 
 

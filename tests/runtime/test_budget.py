@@ -27,6 +27,7 @@ def node(tmp_path, monkeypatch):
         ({"NSLOTS": "8"}, 8, 32_768),
         ({"NSLOTS": "2", "SGE_HGR_m_mem_free": "1000.000M"}, 2, 800),
         ({"SGE_HGR_h_vmem": "2.5G", "SGE_HGR_m_mem_free": "lots"}, 4, 2048),
+        ({"SGE_HGR_h_vmem": "2.5G", "NSLOTS": "2"}, 2, 4096),
         ({"PBS_RESC_MEM": "5gb"}, 4, 4096),
         ({"PBS_RESC_MEM": str(500 * MB)}, 4, 400),
         ({"LSB_CG_MEMLIMIT": hex(500 * MB)}, 4, 400),

@@ -86,7 +86,7 @@ class TestResume:
         assert self.fit(toy.bfile, tmp_path / "o").tuning.equals(expected.tuning)
         assert self.updates < 50
         assert "checkpoint" in (tmp_path / "o.log").read_text()
-        assert not list(tmp_path.glob(".*"))
+        assert [path.name for path in tmp_path.glob(".*")] == [".o.slsgwas.json"]
 
     @pytest.mark.parametrize("change", ["seed", "input", "permissions", "damage"])
     def test_a_doubtful_checkpoint_is_not_used(self, change, tmp_path):

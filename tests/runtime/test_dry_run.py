@@ -74,5 +74,9 @@ def test_late_inputs_are_checked_too(toy, tmp_path):
         api.fit(inputs, network=api.Network(network=edges), run=run)
     with pytest.raises(api.InputError, match="listed"):
         api.fit(inputs, tuning=api.Tuning(validation=write_rows(tmp_path / "listed", [])), run=run)
-    with pytest.raises(api.SlsgwasError, match="does not exist"):
+    with pytest.raises(DryRunFinished):
         api.fit(inputs, run=api.Run(dry_run=True, out=tmp_path / "absent" / "o"))
+    assert not (tmp_path / "absent").exists()
+    (tmp_path / "o.loci.tsv").touch()
+    with pytest.raises(api.SlsgwasError, match="--overwrite"):
+        api.fit(inputs, run=api.Run(dry_run=True, out=tmp_path / "o"))

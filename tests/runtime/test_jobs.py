@@ -19,7 +19,7 @@ from slsgwas.runtime.jobs import Size, queued_job
 SIZE = Size(workers=1, threads=3, memory=2400 * MB)
 DIRECTIVES = {
     "slurm": ["-p long", "-A lab", "--cpus-per-task=3", "--mem=3000M", "-t 2:30:00"],
-    "sge": ["-q long", "-P lab", "-pe smp 3", "-l mem_free=1000M", "-l h_rt=2:30:00"],
+    "sge": ["-q long", "-P lab", "-pe smp 3", "-l mem_free=1000M,h_vmem=1168M", "-l h_rt=2:30:00"],
     "pbs": ["-q long", "-A lab", "-l select=1:ncpus=3:mem=3000MB", "-l walltime=2:30:00"],
     "lsf": ["-q long", '-P "lab"', "-n 3", "-M 3145728", "-W 2:30"],
 }
@@ -94,6 +94,22 @@ class TestAQueueThatNeverStartsJobs:
         self.program("sbatch", "echo invalid partition >&2; exit 1")
         with pytest.raises(api.SlsgwasError, match="refused a worker's job: invalid partition"):
             tables(self.arguments, self.out)
+        assert not self.left_behind()
+
+    @pytest.mark.parametrize("redirection", [">&2", ""])
+    def test_lsfs_reason_is_kept(self, tables, redirection):
+        self.program("bsub", f'grep -q "^#BSUB" && echo Bad queue name. {redirection}; exit 255')
+        arguments = [word.replace("slurm", "lsf") for word in self.arguments]
+        with pytest.raises(api.SlsgwasError, match=r"refused a worker's job: Bad queue name\.\n"):
+            tables(arguments, self.out)
+
+    def test_lsf_jobs_are_submitted_and_cancelled(self, tables):
+        jobs = shlex.quote(str(self.jobs))
+        self.program("bsub", f'cat >{jobs}/$$; echo 7 warnings >&2; echo "Job <$$> is submitted."')
+        self.program("bkill", f'rm {jobs}/"$1"')
+        arguments = [word.replace("slurm", "lsf") for word in self.arguments]
+        with pytest.raises(api.SlsgwasError, match="No worker has come"):
+            tables([*arguments, "--worker-wait", 1], self.out)
         assert not self.left_behind()
 
     def test_bad_input_submits_nothing(self, tables):

@@ -33,7 +33,7 @@ main(arguments)
 def kill(arguments, out, after=("_save", "2")):
     command = [sys.executable, "-c", KILLED, *after, *arguments, "--out", out]
     assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
-    assert [path.name[0] for path in out.parent.iterdir()] == ["."]
+    assert {path.name[0] for path in out.parent.iterdir()} == {"."}
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_rerun_does_only_the_rest(name, commands, tables, tasks, tmp_path):
     kill(commands[name], tmp_path / "o")
     resumed, rest = tables(commands[name], tmp_path / "o"), sum(tasks)
     assert "checkpoint" in (tmp_path / "o.log").read_text()
-    assert not list(tmp_path.glob(".*"))
+    assert all(path.name.endswith(".slsgwas.json") for path in tmp_path.glob(".*"))
     assert resumed == tables(commands[name], tmp_path / "whole") != {}
     assert 0 < rest < sum(tasks) - rest
 
@@ -64,10 +64,10 @@ def test_other_settings_start_afresh(commands, tables, tmp_path):
     changed = [*commands["study"], "--rho", "0.1"]
     assert tables(changed, tmp_path / "o") == tables(changed, tmp_path / "whole")
     assert "checkpoint" not in (tmp_path / "o.log").read_text()
-    assert not list(tmp_path.glob(".*"))
+    assert all(path.name.endswith(".slsgwas.json") for path in tmp_path.glob(".*"))
 
 
 def test_a_rerun_clears_half_written_outputs(commands, tables, tmp_path):
     kill(commands["qc"], tmp_path / "o", after=("stage", "1"))
     assert tables(commands["qc"], tmp_path / "o")
-    assert not list(tmp_path.glob(".*"))
+    assert all(path.name.endswith(".slsgwas.json") for path in tmp_path.glob(".*"))
