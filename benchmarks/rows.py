@@ -36,8 +36,8 @@ def path_rival(trial: Trial, ours: paths.Reference, peer: str, mode: str) -> Mea
 
 
 def plink(trial: Trial, peer: str, *flags: object) -> Measurement | Check:
-    command = [peers.executable(peer, trial.peers), "--bfile", trial.bfile, "--out", trial.out]
-    command += ["--threads", trial.threads, *flags]
+    command = [peers.executable(peer, trial.peers), "--bfile", trial.bfile]
+    command += ["--out", f"{trial.out}-{peer}", "--threads", trial.threads, *flags]
     return if_installed(trial, peer, partial(trial.measure, peer, command))
 
 

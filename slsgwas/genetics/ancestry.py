@@ -149,6 +149,7 @@ def _leading(matrix: _Relationship, count: int, pool: Pool) -> tuple[Floats, Flo
 def _lanczos(
     times: Callable[[Floats], Floats], start: Floats, count: int, width: int, pool: Pool
 ) -> tuple[Floats, Floats]:
+    pool.require(2**26 + 16 * width * len(start), "Finding components")  # SciPy, and the basis
     # The number of products is not known in advance: each covers a share of what is left.
     solve = eigsh  # loads SciPy's own BLAS, which the run's limit has therefore missed
     with pool.progress("FittedModel components", 1) as advance, threadpool_limits(1, "blas"):

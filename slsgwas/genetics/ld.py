@@ -14,7 +14,6 @@ from slsgwas.kernels.graph import Graph
 from slsgwas.runtime.pool import Pool
 
 BYTES_AS_FOUND, BYTES_IN_GRAPH = 12, 16  # of an edge, which is in both forms for a moment
-BYTES_PER_EDGE = BYTES_AS_FOUND + BYTES_IN_GRAPH
 SAMPLED_TILES = 48
 
 
@@ -39,7 +38,7 @@ def edge_weights(r: Floats, power: float) -> Floats:
 
 def network(genotypes: Matrix, ends: Ints, cutoff: float, power: float, pool: Pool) -> Graph:
     """The graph of `linked_pairs`, with `edge_weights`."""
-    batches = linked_pairs(genotypes, ends, cutoff, pool)
+    batches = linked_pairs(genotypes, ends, cutoff, pool, BYTES_IN_GRAPH)
     for edges in batches:
         edges.values[:] = edge_weights(edges.values, power)
     return Graph.from_edges(len(ends), batches)
@@ -56,14 +55,19 @@ def correlations(genotypes: Matrix, left: Ints, right: Ints) -> Floats:
     return np.concatenate(parts)
 
 
-def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> list[Edges]:
-    """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls."""
-    room, found, shared = pool.room() // BYTES_PER_EDGE, 0, (genotypes, ends, cutoff)
+def linked_pairs(
+    genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool, further: int = 0
+) -> list[Edges]:
+    """Batches of the pairs j < k < ends[j] with |r| above the cutoff. `ends` never falls.
+
+    The caller is going to need `further` bytes for each.
+    """
+    room, found, shared = pool.room() // (BYTES_AS_FOUND + further), 0, (genotypes, ends, cutoff)
 
     def count(batches: dict[int, Edges]) -> None:
         nonlocal found
         found += sum(len(edges.left) for edges in batches.values())
-        _require_edges(found, BYTES_IN_GRAPH, pool, "at least")
+        _require_edges(found, further, pool, "at least")
 
     tiles = _tiles(ends, side := int(np.clip(2**25 // genotypes.n_samples, 64, 768)))
     # A tile has up to three sides of columns, at five bits a call.
@@ -77,7 +81,7 @@ def linked_pairs(genotypes: Matrix, ends: Ints, cutoff: float, pool: Pool) -> li
             sample = kind[:: len(kind) // SAMPLED_TILES + 1]
             sizes = pool.map(lambda tile: len(_search(shared, tile).left), sample)
             estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
-        _require_edges(int(estimate), BYTES_PER_EDGE, pool, "about")
+        _require_edges(int(estimate), BYTES_AS_FOUND + further, pool, "about")
     return pool.over_blocks(_search, shared, tiles, "FittedModel LD", count)
 
 

@@ -25,6 +25,7 @@ from slsgwas.runtime.signals import uninterrupted
 type Content = pl.DataFrame | Iterable[Buffer]  # a table, or the pieces of any file
 
 LOG, OTHER_LOG, RECORD = "log", "slsgwas.log", "run.json"
+CELLS_PER_WRITE = 2**18
 
 
 class Outputs:
@@ -174,7 +175,9 @@ def _sync_folder(folder: Path) -> None:
 
 def pieces(content: Content) -> Iterable[Buffer]:
     """The bytes of a file."""
-    return tsv([content]) if isinstance(content, pl.DataFrame) else content
+    if not isinstance(content, pl.DataFrame):
+        return content
+    return tsv([content[:0], *content.iter_slices(CELLS_PER_WRITE // content.width + 1)])
 
 
 def text(contents: str) -> list[bytes]:
