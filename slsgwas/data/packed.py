@@ -1,14 +1,15 @@
 """Packed genotypes as standardised predictors."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from slsgwas.arrays import Bools, Bytes, Floats, Ints
+from slsgwas.data.copies import Copies
 from slsgwas.data.predictors import Form, Predictors, Scan
 from slsgwas.kernels import packed
-from slsgwas.kernels.primitives import Columns, aligned_zeros, padded, row_addresses
+from slsgwas.kernels.primitives import Columns, aligned_zeros, padded
 from slsgwas.runtime.pool import Pool
 lazy from slsgwas.data.genotypes import Genotypes
 
@@ -65,26 +66,18 @@ class PackedPredictors(Predictors):
 
         self._length = padded(self.n_samples)
         self._fields = np.minimum(_transposed(np.arange(self._length), 16), self.n_samples - 1)
-        self._held, self._room = 0, pool.memory // 8 // (self._length // 4)  # in columns
+        self.copy_bytes = self._length // 4
+        self._most_copied = max(pool.memory // 8, min(pool.memory // 2, 2**30))
 
     @cached_property
-    def _cache(self) -> tuple[Ints, list[Bytes]]:
-        """Each copied column's address, and the memory that holds the copies."""
-        return np.zeros(self.n_columns, np.uintp), []
+    def _copies(self) -> Copies:
+        return Copies(self.n_columns, self.copy_bytes, self._most_copied)
 
     def columns(self, ids: Ints) -> Columns:
-        addresses, copies = self._cache
-        # Two threads may copy the same column at once. Either copy will do.
-        if len(new := ids[addresses[ids] == 0]):
-            rows = self.genotypes.repack(new, self._fields)
-            self.release()
-            copies.append(rows)
-            addresses[new] = row_addresses(rows)
-            self._held += len(new)
-            if self._held > self._room:  # columns in use keep their memory alive
-                self._held = 0
-                vars(self).pop("_cache", None)
-        return Columns(addresses[ids], self._tables.take(ids, axis=0), self._length, copies)
+        addresses, owner = self._copies.get(
+            ids, partial(self.genotypes.repack, fields=self._fields)
+        )
+        return Columns(addresses, self._tables.take(ids, axis=0), self._length, owner)
 
     def scan(self, vectors: Sequence[Floats], pool: Pool) -> list[Scan]:
         """Vectors are rounded to bytes at random, so that the errors average out.
@@ -134,6 +127,7 @@ class PackedPredictors(Predictors):
         pool: Pool,
         lost: bool = False,
     ) -> Floats:
+        pool.require(4 * len(ids) * len(spread) // digits, f"A pass over {len(ids):,} SNPs")
         products = np.empty((len(spread) // digits, len(ids)), np.float32)
 
         def scan_run(run: slice) -> None:
@@ -146,7 +140,6 @@ class PackedPredictors(Predictors):
                 steps,
                 products[:, run],
             )
-            self.release()
 
         pool.map(scan_run, self.runs(len(ids)))
         return products
@@ -182,7 +175,6 @@ class PackedPredictors(Predictors):
                     run.start,
                     sums,
                 )
-                self.release()
                 pool.poll()
             return sums
 
@@ -202,6 +194,3 @@ class PackedPredictors(Predictors):
     def peaks(self, rows: slice) -> Floats:
         peaks: Floats = (1 + abs(self._centres[rows])) * self._scales[rows]
         return peaks
-
-    def release(self) -> None:
-        self.genotypes.release()

@@ -14,6 +14,8 @@ from slsgwas.runtime.transient import Transient
 TASKS_PER_SUM = 8
 type Form = Literal["values", "squares", "called"]  # the last is 1, or 0 for a missing value
 
+WORK_PER_COLUMN = 1200  # bytes that a solver takes for a column in use, besides its values
+
 
 def as_vectors(rows: Floats) -> Floats:
     """Rows of one value per sample, padded and aligned for the kernels."""
@@ -46,6 +48,7 @@ class Predictors(Transient, ABC):
     deviations: Floats
     length: int  # of a streamed column
     run_length: int  # columns in one short task
+    copy_bytes = 0  # that `columns` takes for each
     places: Ints  # each sample's entry in a streamed column
 
     @abstractmethod
@@ -70,20 +73,15 @@ class Predictors(Transient, ABC):
 
     @abstractmethod
     def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
-        """A run of columns where they lie, for one use. Call `release` after it."""
+        """One of `runs`, or less, with the samples as they lie. Drop it after one use."""
 
     @abstractmethod
     def peaks(self, rows: slice) -> Floats:
         """A bound on each column's absolute values."""
 
-    def release(self) -> None:
-        """Give back the memory that streaming has touched."""
-
     def rows(self, ids: Ints) -> Floats:
         """Some columns as rows of one value per sample."""
-        values = self.streamed(ids).dense().take(self.places, axis=1)
-        self.release()
-        return values
+        return self.streamed(ids).dense().take(self.places, axis=1)
 
     def placed(self, vectors: Floats) -> Floats:
         """Rows of one value per sample, laid out like the streamed columns."""
@@ -96,11 +94,11 @@ class Predictors(Transient, ABC):
     ) -> Floats:
         """Vectors × columns: products in single precision with some columns, or with all."""
         ids = np.arange(self.n_columns) if ids is None else ids
+        pool.require(len(vectors) * (4 * self.length + 8 * len(ids)), f"A pass over {len(ids):,} SNPs")
         placed, products = self.placed(vectors), np.empty((len(vectors), len(ids)))
 
         def multiply(run: slice) -> None:
             products[:, run] = self.streamed(ids[run], form).products(placed)
-            self.release()
 
         pool.map(multiply, self.runs(len(ids)))
         return products
@@ -113,7 +111,6 @@ class Predictors(Transient, ABC):
             total = np.zeros((len(factors), self.length))
             for run in runs[first::TASKS_PER_SUM]:
                 total += self.streamed(run, form).combine(np.ascontiguousarray(factors[:, run]))
-                self.release()
             return total
 
         parts = pool.map(add, range(min(len(runs), TASKS_PER_SUM)))

@@ -81,6 +81,7 @@ class Relationship:
         then taken again precisely, after which only their small corrections are rounded.
         """
         n, width = self.predictors.n_samples, max(count + 2, 6)
+        self.pool.require(400 * width * n, "Finding components")  # the basis and its images
         block: Floats = np.random.default_rng(0).standard_normal((width, n))
         basis = images = np.empty((0, n))
         values, vectors, rough = np.empty(0), basis, 0 < tolerance < ROUGH

@@ -331,7 +331,6 @@ class Association:
             found = scores.correct(
                 predictors.streamed(ids[run]), terms, shares[run], scale, variances[run], z[run]
             )
-            predictors.release()
             return found
 
         step = max(2**20 // length, 8)
