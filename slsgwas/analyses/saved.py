@@ -9,7 +9,7 @@ from slsgwas.files import File
 from slsgwas.io.in_memory import Data, InMemory, is_path
 from slsgwas.options import REQUIRED, Settings, option
 lazy from slsgwas.io.model_file import SavedModel, decode, pick
-lazy from slsgwas.io.text import read_bytes
+lazy from slsgwas.io.text import read_text
 
 
 class ModelChoice(Settings):
@@ -36,4 +36,4 @@ class ModelChoice(Settings):
         if isinstance(self.model, InMemory):
             return pick(self.model.value, self.penalty, self.screen_top, "The fit")
         path = Path(self.model)
-        return pick(decode(read_bytes(path), path), self.penalty, self.screen_top, path)
+        return pick(decode(read_text(path).encode(), path), self.penalty, self.screen_top, path)

@@ -144,7 +144,10 @@ def call(given: Given, **arguments: object) -> None:
 
 GENOTYPES = group("Genotypes", Inputs, "bfile pfile matrix chr_set")
 TRAITS = group(
-    "Trait and covariates", Inputs, "pheno pheno_name trait case covar covar_name sex pcs id_column"
+    "Trait and covariates",
+    Inputs,
+    "pheno pheno_name trait case missing_code keep_extremes covar covar_name covar_type sex pcs "
+    "id_column",
 )
 SUBSETS = group("Subsets", Inputs, "keep remove extract exclude chr")
 GENES = group("Genes", Inputs, "genes genes_format gene_set gene_set_name gene_flank_kb")

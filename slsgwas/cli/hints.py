@@ -21,6 +21,8 @@ _PLINK_FLAGS = {
     "--clump": "`slsgwas fit` clumps its selected SNPs into PREFIX.loci.tsv.",
     "--score": "`slsgwas predict --model FILE` scores a cohort with a saved model.",
     "--1": "Drop it: a trait coded 0/1 is read as controls and cases.",
+    "--missing-phenotype --input-missing-phenotype": "Use --missing-code.",
+    "--split-cat-pheno --dummy-coding": "Drop it, and give --covar-type NAME=levels for numbers.",
     "--mpheno --pheno-col-nums --all-pheno": "Name one column with --pheno-name.",
     "--covar-number --covar-col-nums": "Name the columns with --covar-name.",
     "--covar-variance-standardize": "Drop it: the scale of a covariate does not matter.",

@@ -9,13 +9,14 @@ HUMAN_AUTOSOMES = 22
 # These take the numbers that follow the last autosome.
 NUMBERED = ("X", "Y", "XY", "MT")
 _NAMED = {name: name for name in (*NUMBERED, "PAR1", "PAR2")} | {"M": "MT"}
+_NAMED |= {"0X": "X", "0Y": "Y", "0M": "MT"}  # as from --output-chr 0M
 _RANGE = re.compile(r"(?:chr)?(\d+|XY?|Y|MT?)-(?:chr)?(\d+|XY?|Y|MT?)", re.IGNORECASE)
 
 
 def number(code: str) -> int | None:
-    """The number in a code such as 7, 07 or chr7."""
+    """The number in a code such as 7, 07 or chr7. Seven digits or more make a name."""
     bare = code.upper().removeprefix("CHR")
-    return int(bare) if bare.isdecimal() and len(bare) < 10 else None
+    return int(bare) if bare.isdecimal() and len(bare) < 7 else None
 
 
 def kind(name: str) -> str:

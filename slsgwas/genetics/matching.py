@@ -1,4 +1,4 @@
-"""FittedModel a saved model's variants in another cohort, from names and alleles alone.
+"""Finding a saved model's variants in another cohort, from names and alleles alone.
 
 Genotypes and frequencies play no part, so the result does not depend on who is in the cohort.
 """
@@ -112,9 +112,40 @@ def reference_variants(variants: pl.DataFrame) -> pl.DataFrame:
     return clear[rows]
 
 
+def counted_alleles(bim: pl.DataFrame, wanted: pl.DataFrame | None) -> pl.DataFrame:
+    """The variants, with a multiallelic site replaced by each `wanted` variant that it holds.
+
+    SITE is a row of `bim`. ALLELE is A1's place after REF, which is 0, or -1 for all ALT alleles.
+    """
+    sites = bim.with_row_index("SITE").with_columns(ALLELE=pl.lit(-1, pl.Int32))
+    if wanted is None or not (several := sites.filter(pl.col("A1").str.contains(","))).height:
+        return sites
+    asked = wanted.select(*SITE).rename({"A1": "first", "A2": "second"})
+    keys = ["ID"], ["CHROM", "POS"]
+    pairs = pl.concat(several.join(asked.select(*on, "first", "second"), on) for on in keys)
+    alleles = pl.concat_str("A2", "A1", separator=",").str.to_uppercase().str.split(",")
+    first, second = (pl.col(name).str.to_uppercase() for name in ("first", "second"))
+    pairs = pairs.filter(alleles.list.contains(first), alleles.list.contains(second))
+    found = pairs.with_columns(A1=first, A2=second, ALLELE=alleles).unique(["SITE", "A1", "A2"])
+    places = [each.index(a1) for each, a1 in found.select("ALLELE", "A1").rows()]
+    found = found.select(sites.columns).with_columns(ALLELE=pl.Series(places, dtype=pl.Int32))
+    # A site stays as well where a variant that counts all its ALT alleles is wanted.
+    whole = pl.col("A1").is_in(wanted["A1"].implode()) & pl.col("POS").is_in(
+        wanted["POS"].implode()
+    )
+    rest = sites.filter(whole | ~pl.col("SITE").is_in(found["SITE"].implode()))
+    return pl.concat([rest, found]).sort("SITE", "ALLELE", "A2")
+
+
 def _complement(allele: pl.Expr) -> pl.Expr:
     """Null for anything but a single base."""
     return allele.replace_strict(COMPLEMENT, default=None, return_dtype=pl.String)
+
+
+def _spelt(alleles: pl.Series) -> pl.Series:
+    """One spelling, also for several ALT alleles: T,C in a .pvar is C/T in our .bim."""
+    alleles = alleles.str.to_uppercase().str.replace_all("/", ",", literal=True)
+    return alleles.str.split(",").list.sort().list.join(",")
 
 
 def _candidates(saved: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
@@ -148,10 +179,10 @@ def _candidates(saved: pl.DataFrame, variants: pl.DataFrame) -> pl.DataFrame:
     pairs, left, right = (each.filter(~elsewhere) for each in (pairs, left, right))
     a1, a2, b1, b2 = map(pl.col, ["a1", "a2", "b1", "b2"])
     pairs = pairs.with_columns(
-        a1=left["A1"].str.to_uppercase(),
-        a2=left["A2"].str.to_uppercase(),
-        b1=right["A1"].str.to_uppercase(),
-        b2=right["A2"].str.to_uppercase(),
+        a1=_spelt(left["A1"]),
+        a2=_spelt(left["A2"]),
+        b1=_spelt(right["A1"]),
+        b2=_spelt(right["A2"]),
         by_id=pl.col("key") < len(joins),
         placed=(left["POS"] > 0) & (right["POS"] > 0),
         moved=left["POS"] != right["POS"],
@@ -190,6 +221,10 @@ def align(known: pl.DataFrame, bim: pl.DataFrame, ambiguous: str) -> Alignment:
     pairs = _candidates(known.unique("ID", maintain_order=True), bim)
     named = pairs.filter("by_id", "placed", pl.col("fit").is_not_null()).unique("saved")
     same_build = 2 * named["moved"].sum() <= named.height
+    # Without names in common, another build shows as other variants at the same positions.
+    fits = pairs.filter(~pl.col("by_id")).group_by("saved").agg(pl.col("fit").count() > 0)["fit"]
+    if not named.height and len(fits) >= FEWEST_FOR_OTHER_STRAND:
+        same_build = 2 * fits.sum() > len(fits)
     if ambiguous != "auto":
         keep, reason = ambiguous == "keep", f"--ambiguous {ambiguous}"
         return Alignment("same" if keep else "unknown", keep, keep, same_build, reason)

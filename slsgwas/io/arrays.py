@@ -22,18 +22,17 @@ from slsgwas.io.fileset import (
 from slsgwas.io.frames import is_table, table_rows
 from slsgwas.io.in_memory import Data, InMemory
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.layout import canonical
+from slsgwas.io.layout import ROW_NAMES, canonical
 from slsgwas.io.matrix import matrix_from_rows, unplaced
 from slsgwas.io.numbers import as_text
 from slsgwas.io.sample_ids import ID_NAMES, known_names
-from slsgwas.io.text import ROW_NAMES
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
 CALLS_PER_BLOCK = 2**22
 # The names that each column may have. The last of several is pandas-plink's.
 SAMPLE_NAMES = {
-    "IID": ["IID", *sorted(ID_NAMES - {"FID", "IID"}), ROW_NAMES],
+    "IID": ["IID", *sorted(ID_NAMES - {"FID", "IID", "ID_1"}), ROW_NAMES],
     "FID": ["FID"],
     "FATHER": ["PAT", "FATHER"],
     "MOTHER": ["MAT", "MOTHER"],

@@ -1,45 +1,113 @@
 """Covariates from the columns of a sample table."""
 
 import re
+import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from slsgwas.data.study import Trait
 from slsgwas.errors import InputError
-from slsgwas.io.levels import check_levels
-from slsgwas.io.numbers import as_text, mostly_numbers, parse_measurements
+from slsgwas.io.inputs import Inputs
+from slsgwas.io.measurements import parse_measurements, refuse_extremes
+from slsgwas.io.numbers import Column, as_text, level_keys, mostly_numbers, parse_dates
 from slsgwas.io.tables import SampleTable
+from slsgwas.runtime.context import Context
 
 MOST_LEVELS = 200
+WAY_OUT = "or leave it out with --covar-name"
 
 
-def covariates_from_table(
-    table: SampleTable, names: Sequence[str], trait: Trait | None
+def covariate_columns(table: SampleTable, names: Sequence[str], inputs: Inputs) -> list[Column]:
+    """The named columns, or all of them, with the types of --covar-type."""
+    given = inputs.covariate_types
+    types = {table.column(x).name: given[key] for key in given for x in table.expand([key])}
+    columns = {x.name: x for x in map(table.column, table.expand(names) or table.usual("CD"))}
+    return [replace(x, declared=types.get(name, x.declared)) for name, x in columns.items()]
+
+
+def parse_covariates(
+    columns: Sequence[Column], trait: Trait | None, inputs: Inputs, context: Context
 ) -> pl.DataFrame:
-    """The named columns, or all of them, as Float64 or String, null where missing."""
-    columns = {cells.name: cells for cells in map(table.column, names or table.names)}
+    """Float64 or String, null where missing."""
     parsed = []
-    for name, cells in columns.items():
+    for column in columns:
+        name, path = column.name, column.path
         named_alike = trait is not None and name.upper() == trait.name.upper()
-        if named_alike or _repeats(values := _parse(cells, table), trait):
+        if named_alike or _repeats(values := parse_covariate(column, inputs, context), trait):
             raise InputError(
-                f"{table.path}: {name} is the trait, so it cannot be a covariate. "
+                f"{path}: {name} is the trait, so it cannot be a covariate. "
                 "List the covariates without it in --covar-name."
+            )
+        if not values.count():
+            raise InputError(f"{path}: {name} is missing for every sample. Fill it in, {WAY_OUT}.")
+        if values.dtype == pl.String and (count := values.drop_nulls().n_unique()) > MOST_LEVELS:
+            raise InputError(
+                f"{path}: {name} has {count:,} levels, such as {values.drop_nulls()[0]!r}; the "
+                f"limit is {MOST_LEVELS}. Group them, {WAY_OUT}."
             )
         parsed.append(values)
     return pl.DataFrame(parsed)
 
 
-def as_category(cells: pl.Series) -> pl.Series:
-    """A text column's levels, with null for PLINK's missing codes."""
-    return as_text(cells).replace(["-9", "NONE"], None).str.normalize("NFC")
+def parse_covariate(column: Column, inputs: Inputs, context: Context) -> pl.Series:
+    """Numbers, days or levels."""
+    column = column.without(inputs.codes(column.name) + _shared_codes(column, inputs, context))
+    if column.declared == "levels":
+        return _levels(column, context)
+    if (values := parse_dates(column)) is not None:
+        context.note(f"Covariate {column.name} holds dates, which count as days since 1970.")
+    elif column.declared or mostly_numbers(column.cells):
+        values = parse_measurements(column)
+    else:
+        return _levels(column, context)
+    if not (inputs.keep_extremes or re.fullmatch(r"(?i)PC_?\d+", column.name)):
+        refuse_extremes(column, values, covariate=True)
+    return pl.Series(column.name, values, nan_to_null=True)
 
 
 def sex_covariate(samples: pl.DataFrame) -> pl.Series:
     """The .fam's sex as a number, null where unknown."""
     return samples["SEX"].cast(pl.Float64).replace(0, None)
+
+
+def _shared_codes(column: Column, inputs: Inputs, context: Context) -> list[str]:
+    """The codes without a column's name that are codes here too. A trait's 2 is no code for sex."""
+    if not (codes := inputs.codes()):
+        return []
+    numbers = as_text(column.without([*codes, "-9"]).cells).str.replace(",", ".")
+    others = numbers.cast(pl.Float64, strict=False).drop_nulls().drop_nans().unique().to_numpy()
+    low, high = others.min(initial=np.inf), others.max(initial=-np.inf)
+    values = pl.Series(codes).cast(pl.Float64, strict=False).to_numpy()
+    near = (values >= (max(low - 1, 0) if low >= 0 else low)) & (values <= high + 1)
+    for code in np.array(codes)[near].tolist():
+        if column.without([code]).cells.count() < column.cells.count():
+            flag = shlex.quote(f"{column.name}={code}")
+            context.note(
+                f"In {column.name}, {code} lies among the other values and stays one. "
+                f"--missing-code {flag} makes it missing."
+            )
+    return list(map(str, np.array(codes)[~near]))
+
+
+def _levels(column: Column, context: Context) -> pl.Series:
+    """Each level under its commonest spelling."""
+    cells = as_text(column.cells).replace(["-9", "NONE"], None).str.normalize("NFC")
+    column.refuse(cells.str.contains(r"[\x00-\x08\x0e-\x1f]"), "with a control character")
+    counts = cells.drop_nulls().alias("spelling").value_counts()
+    spellings = counts.sort("count", "spelling", descending=[True, False])["spelling"]
+    keys = level_keys(spellings)
+    if len(marked := spellings.filter(keys.str.extract("^(.+)[.,;]$").is_in(keys.implode()))):
+        column.refuse(
+            cells == marked[0], "which also occurs without its last mark. Write it one way"
+        )
+    usual = spellings.to_frame().select(pl.first().first().over(keys)).to_series()
+    if (merged := usual != spellings).any():
+        example = f"{spellings.filter(merged)[0]} is {usual.filter(merged)[0]}"
+        context.note(f"Spellings of {column.name} read as another, as {example}: {merged.sum():,}.")
+    return cells.replace(spellings, usual)
 
 
 def _repeats(values: pl.Series, trait: Trait | None) -> bool:
@@ -50,22 +118,3 @@ def _repeats(values: pl.Series, trait: Trait | None) -> bool:
     if trait.kind == "binary":
         return pairs.n_unique() == pairs["value"].n_unique() == pairs["trait"].n_unique() == 2
     return pairs.height > 0 and pairs["value"].equals(pairs["trait"])
-
-
-def _parse(cells: pl.Series, table: SampleTable) -> pl.Series:
-    name, path, way_out = cells.name, table.path, "or leave it out with --covar-name."
-    if mostly_numbers(cells):
-        values = parse_measurements(name, cells, table.lines, path)
-        if np.isnan(values).all():
-            raise InputError(f"{path}: {name} is missing for every sample. Fill it in, {way_out}")
-        return pl.Series(name, values, nan_to_null=True)
-
-    cells = as_category(cells)
-    levels = cells.drop_nulls().unique(maintain_order=True)
-    if len(levels) > MOST_LEVELS:
-        raise InputError(
-            f"{path}: {name} is text with {len(levels):,} different values, such as "
-            f"{levels[0]!r}; the limit is {MOST_LEVELS}. Group or renumber them, {way_out}"
-        )
-    check_levels(cells, table.lines, path)
-    return cells

@@ -8,8 +8,9 @@ import polars as pl
 from slsgwas.arrays import Floats
 from slsgwas.data.variants import Edges
 from slsgwas.errors import InputError
-from slsgwas.io.numbers import parse_numbers
-from slsgwas.io.text import read_table, without_quotes
+from slsgwas.io.layout import find_layout
+from slsgwas.io.numbers import Column, parse_numbers
+from slsgwas.io.text import read_text, without_quotes
 from slsgwas.runtime.context import Context
 
 COLUMNS = ["ID_A", "ID_B", "R", "WEIGHT", "A1_A", "A1_B"]
@@ -27,11 +28,14 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
     That is WEIGHT, R, or None for a bare list of pairs. Signs follow the variants' A1.
     """
-    table = read_table(path, COLUMNS, context.memory)
-    if not {"ID_A", "ID_B"} <= set(table.columns) or ("A1_A" in table) != ("A1_B" in table):
+    layout = find_layout(read_text(path, context.memory), COLUMNS, path)
+    found = layout.names().keys() & COLUMNS if layout.named else set()
+    if not {"ID_A", "ID_B"} <= found or ("A1_A" in found) != ("A1_B" in found):
         raise InputError(
             f"{path} needs the columns ID_A and ID_B, and both or neither of A1_A and A1_B."
         )
+    table = layout.table(found)
+    lines = table["LINE"].to_numpy()
 
     def refuse(rows: pl.DataFrame, cause: str) -> None:
         if rows.height:
@@ -40,7 +44,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
     refuse(table.filter(pl.any_horizontal(pl.col("ID_A", "ID_B").is_null())), "lacks an ID")
     source = next((name for name in ("WEIGHT", "R") if name in table), None)
-    values = parse_numbers(source, table[source], table["LINE"], path) if source else 1.0
+    values = parse_numbers(Column(table[source], lines, path, layout.marks)) if source else 1.0
     table = table.with_columns(value=values)
     refuse(table.filter(pl.col("value").is_nan()), f"has no {source}")
     largest = 1 + 1e-6 if source == "R" else 1e6

@@ -26,11 +26,12 @@ MOST_SAMPLES = 2_000_000
 class Fileset:
     """Everything in one or several filesets of the same samples, in file order."""
 
-    # FAM_COLUMNS and LINE. SEX is 1, 2 or 0; the rest is text as written.
+    # FAM_COLUMNS and LINE. SEX is 1, 2 or 0; the rest is text. With SID, FILE_IID is as written.
     fam: pl.DataFrame
     # BIM_COLUMNS with a unique ID and a normalised CHROM; KIND; FILE_ID and FILE_CHROM as written.
     bim: pl.DataFrame
     genotypes: Matrix
+    species: Chromosomes | None = None  # if a flag or the files say which
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Part:
     fam: pl.DataFrame
     bim: pl.DataFrame
     rows: Bytes
+    species: Chromosomes | None = None
 
 
 def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
@@ -49,7 +51,7 @@ def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
         _require_same_samples(first, part, context)
     stream = sum(block.nbytes for block in blocks) > context.memory // 2
     bim = _name_variants(pl.concat([part.bim for part in parts], rechunk=True), context)
-    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height, stream))
+    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height, stream), first.species)
 
 
 def checked_samples(fam: pl.DataFrame, path: Path) -> pl.DataFrame:
@@ -111,7 +113,9 @@ def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.
             raise InputError(
                 f"{path}, line {bim.filter(CHROM=code)['LINE'][0]}: there is no chromosome {code} "
                 f"in a species with {species.autosomes} autosomes.\n"
-                "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38)."
+                "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38). If "
+                "all numbers are autosomes or scaffolds, add "
+                f"--chr-set {max(chromosomes.number(each) or 0 for each in codes)}."
             )
     names = {code: species.name(code) for code in codes}
     kinds = {code: chromosomes.kind(name) for code, name in names.items()}

@@ -1,6 +1,5 @@
 """A caller's arrays and data frames as tables. Numbers stay numbers."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Set
 
 import numpy as np
@@ -8,9 +7,8 @@ import polars as pl
 
 from slsgwas.errors import InputError
 from slsgwas.io.in_memory import Data, InMemory
-from slsgwas.io.layout import canonical
+from slsgwas.io.layout import ROW_NAMES, column_name, require_distinct
 from slsgwas.io.numbers import as_text
-from slsgwas.io.text import ROW_NAMES, column_name
 
 
 def is_table(value: Data) -> bool:
@@ -20,23 +18,20 @@ def is_table(value: Data) -> bool:
 def table_rows(
     source: InMemory, known: Collection[str], stem: str, numeric: Set[str] = frozenset()
 ) -> pl.DataFrame:
-    """As `split_table`, with LINE counting rows from 1. Unnamed columns are `stem`1, 2, ...
+    """As `Layout.table`, with LINE counting rows from 1. Unnamed columns are `stem`1, 2, ...
 
     Columns with a `known` name hold labels, and so become text unless they are `numeric`.
     """
     columns = []
     for index, (name, values) in enumerate(_columns(source), 1):
-        name = name if isinstance(name, str) and name else f"{stem}{index}"
-        name = column_name(canonical(name) if canonical(name) in known else name)
+        name = column_name(name if isinstance(name, str) and name else f"{stem}{index}", known)
         if not isinstance(values, pl.Series) and np.ndim(values) != 1:
             raise InputError(f"{source.label}: {name} needs one value per row.")
         column = _series(values).alias(name)
         columns.append(as_text(column) if name in {*known, ROW_NAMES} - numeric else column)
     if len({len(column) for column in columns}) != 1 or not len(columns[0]):
         raise InputError(f"{source.label} needs at least one row, and columns of equal length.")
-    name, count = Counter(column.name for column in columns).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{source.label}: {count} columns are named {name}. Rename or drop one.")
+    require_distinct([column.name for column in columns], source.label)
     return pl.DataFrame(columns).with_columns(LINE=pl.int_range(1, pl.len() + 1))
 
 
@@ -45,8 +40,8 @@ def _series(values: Data) -> pl.Series:
     if not isinstance(values, pl.Series):
         absent = np.asarray(values.isna()) if hasattr(values, "isna") else np.ma.getmask(values)
         array = np.asarray(values, object if isinstance(values, list | tuple) else None)
-        if array.dtype.kind in "biuf":
-            values = pl.Series(array)
+        if array.dtype.kind in "biufM":
+            values = pl.Series(array.astype("M8[D]") if array.dtype.kind == "M" else array)
         else:
             cells = array.astype(object)
             cells[absent] = None

@@ -1,8 +1,7 @@
 """Gene ranges from a PLINK range list, BED, GTF or GFF3."""
 
+import io
 import re
-from collections.abc import Iterable
-from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,8 +10,8 @@ import polars as pl
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genes import stable_id
 from slsgwas.errors import InputError
-from slsgwas.io.layout import canonical, find_layout
-from slsgwas.io.text import join_pieces, read_pieces, split_rows
+from slsgwas.io.layout import Layout, canonical, find_layout
+from slsgwas.io.text import ALWAYS_READ, PIECE_BYTES, numbered_lines, opened, text_of
 
 FORMATS = {
     "range": "a PLINK range list (1-based, both ends included)",
@@ -37,16 +36,15 @@ def read_gene_ranges(
     path: Path, species: Chromosomes, given_format: str | None = None, memory: int | None = None
 ) -> tuple[pl.DataFrame, str]:
     """The ranges as `GeneMap` holds them, without a flank, and the format that was read."""
-    rest = read_pieces(path)  # a full annotation is over a gigabyte, so it is streamed
-    head = next(rest, b"")
-    pieces = chain([head], rest)
-    suffix = Path(path.name.lower().removesuffix(".gz").removesuffix(".bgz")).suffix
+    suffix = Path(re.sub(r"\.(b?gz|zst)$", "", path.name.lower())).suffix
     named = {".bed": "bed", ".gtf": "gtf", ".gff": "gtf", ".gff3": "gtf"}.get(suffix)
-    form = given_format or ("gtf" if FEATURE.search(head) else named)
-    if form == "gtf":
-        ranges = _features(pieces, path)
-    else:
-        ranges, form = _table(join_pieces(pieces, path, memory), form, path)
+    with opened(path) as file:
+        form = given_format or ("gtf" if FEATURE.search(file.peek()) else named)
+        if form == "gtf":  # a full annotation is over a gigabyte, so it is streamed
+            ranges = _features(io.TextIOWrapper(file, "utf-8-sig", "replace"), path)
+        else:
+            known = [name for names in HEADINGS for name in names]
+            ranges, form = _table(find_layout(text_of(file, path, memory), known, path), form)
     if not ranges.height:
         raise InputError(f"{path} holds no genes when read as {FORMATS[form]}.")
     _refuse(ranges, pl.col("START") > pl.col("END"), "the range ends before it starts", path)
@@ -59,28 +57,24 @@ def read_gene_ranges(
     return ranges.unique(maintain_order=True), form
 
 
-def _table(data: bytes, form: str | None, path: Path) -> tuple[pl.DataFrame, str]:
+def _table(layout: Layout, form: str | None) -> tuple[pl.DataFrame, str]:
     """A range list or BED: chromosome, start, end and name."""
-    layout = find_layout(data, [name for names in HEADINGS for name in names])
-    rows = split_rows(data, layout, 1, path)
-    header = list(map(canonical, layout.cells))
+    path, header = layout.path, list(map(canonical, layout.cells))
     order = [next((header.index(x) for x in names if x in header), -1) for names in HEADINGS]
-    if min(order) >= 0 and order != [0, 1, 2, 3] and layout.width <= len(header) < rows.width:
-        rows = rows.select(*(pl.col(str(j)).alias(str(i)) for i, j in enumerate(order)), "LINE")
-    absent = (str(i) for i in range(rows.width - 1, 6))
-    rows = rows.with_columns(pl.lit(None, pl.String).alias(name) for name in absent)
+    places = dict(zip("01235", [0, 1, 2, 3, 5], strict=True))
+    if min(order) >= 0 and order != [0, 1, 2, 3] and layout.width <= len(header):
+        places = dict(zip("01235", [*order, len(header) + 1], strict=True))
+    rows = layout.columns(places, 1)
     comment = pl.col("0").str.contains(r"^(#|(track|browser)\b)").fill_null(False)
-    numeric = pl.all_horizontal(
-        pl.col("1", "2").str.contains(r"^\d").fill_null(False).not_()
-    ).not_()
+    numeric = pl.any_horizontal(pl.col("1", "2").str.contains(r"^\d").fill_null(False))
     rows = rows.filter(~comment).filter(numeric.cum_sum() > 0)  # below any title and header
     ranges = _positioned(
         rows.select("LINE", CHROM="0", START="1", END="2", GENE="3", ALIAS=pl.lit(None, pl.String)),
         path,
     )
     if form is None:
-        preamble = b"\n".join(data.split(b"\n", rows["LINE"][0] - 1)[:-1]) if rows.height else b""
-        marked = re.search(rb"(?m)^(track|browser)\b|\b(chrom|tx)Start\b", preamble)
+        preamble = layout.text.split("\n", rows["LINE"][0] - 1)[:-1] if rows.height else []
+        marked = any(re.search(r"^(track|browser)\b|\b(chrom|tx)Start\b", x) for x in preamble)
         stranded = rows.height and rows["5"].is_in(["+", "-", "."]).all(ignore_nulls=False)
         form = "bed" if marked or stranded else "range"
         if form == "range":
@@ -95,47 +89,37 @@ def _table(data: bytes, form: str | None, path: Path) -> tuple[pl.DataFrame, str
     return ranges, form
 
 
-def _features(pieces: Iterable[bytes], path: Path) -> pl.DataFrame:
+def _features(file: io.TextIOBase, path: Path) -> pl.DataFrame:
     """The gene rows of a GTF or GFF3 or, where it has none, the span of each transcript."""
-    genes, spans, numbers, first = [], [], dict[str, str](), 1
-    text = pl.col("text")
-    for piece in pieces:
+    genes, spans, numbers, first, text = [], [], dict[str, str](), 1, pl.col("text").str
+    while (piece := file.read(PIECE_BYTES) + file.readline(ALWAYS_READ)) or first == 1:
+        lines = numbered_lines(piece, first, "text")
         # RefSeq names a chromosome by its accession, and gives its number in a row of its own.
-        if first == 1 or numbers:
-            regions = _lines_with(b"genome=chromosome", piece, first).select(
-                text.str.extract(r"^([^\t]+)\t[^\t]*\tregion\t"),
-                number=text.str.extract(r"[\t;]chromosome=([^;]+)"),
-            )
-            numbers |= dict(regions.drop_nulls().rows())
-        found = _lines_with(b"gene\t", piece, first)  # Ensembl also has ncRNA_gene and pseudogene
-        if (found := found.filter(text.str.contains(r"^[^#\t][^\t]*\t[^\t]*\t\w*gene\t"))).height:
+        regions = lines.filter(text.contains("genome=chromosome", literal=True)).select(
+            text.extract(r"^([^\t]+)\t[^\t]*\tregion\t"),
+            number=text.extract(r"[\t;]chromosome=([^;]+)"),
+        )
+        numbers |= dict(regions.drop_nulls().rows())
+        # Ensembl also has ncRNA_gene and pseudogene.
+        if (found := lines.filter(text.contains(r"^[^#\t][^\t]*\t[^\t]*\t\w*gene\t"))).height:
             genes.append(found)
         elif not genes:
-            parts = _lines_with(b"gene_id", piece, first).filter(~text.str.starts_with("#"))
-            parts = _parsed(parts, path, ["gene_name", "gene", "gene_id"])
+            parts = _parsed(
+                lines.filter(text.contains("^[^#].*gene_id")),
+                path,
+                ["gene_name", "gene", "gene_id"],
+            )
             spans.append(_spanned(parts.with_columns(PART=_attribute("transcript_id"))))
-        first += piece.count(b"\n")
+        first += max(lines.height - 1, 1)
     if genes:
         ranges = _parsed(pl.concat(genes), path, ["gene_name", "Name", "gene", "gene_id", "ID"])
     else:
         ranges = _spanned(pl.concat(spans))
-    if numbers:
-        ranges = ranges.with_columns(pl.col("CHROM").replace(numbers))
+    ranges = ranges.with_columns(pl.col("CHROM").replace(numbers))
     coded = ranges["GENE"].filter(ranges["GENE"].str.contains("%")).unique()
     if decoded := {name: unquote(name) for name in coded if unquote(name).isprintable()}:
         ranges = ranges.with_columns(pl.col("GENE").replace(decoded))
     return ranges.select(COLUMNS)
-
-
-def _lines_with(word: bytes, piece: bytes, first: int) -> pl.DataFrame:
-    """LINE and text of the lines that hold a word. The others are never split or decoded."""
-    rows, start, end = [], 0, 0
-    while (found := piece.find(word, end)) >= 0:
-        previous, start = start, piece.rfind(b"\n", 0, found) + 1
-        first += piece.count(b"\n", previous, start)
-        end = piece.find(b"\n", found) + 1 or len(piece)
-        rows.append((first, piece[start:end].rstrip(b"\n").decode()))
-    return pl.DataFrame(rows, {"LINE": pl.Int64, "text": pl.String}, orient="row")
 
 
 def _attribute(key: str) -> pl.Expr:

@@ -13,7 +13,7 @@ from slsgwas.data.genes import PSEUDOAUTOSOMAL, GeneMap
 from slsgwas.errors import InputError
 from slsgwas.io.gene_ranges import FORMATS, read_gene_ranges
 from slsgwas.io.inputs import Inputs
-from slsgwas.io.text import read_bytes
+from slsgwas.io.text import read_text, split
 from slsgwas.runtime.context import Context
 
 NAMES_SHOWN = 20
@@ -58,18 +58,15 @@ def load_genes(
 
 def read_gene_sets(path: Path, genes: GeneMap, memory: int | None = None) -> dict[str, list[str]]:
     """The sets of a GMT file by name, or a plain list as one set named after its file."""
-    lines = {
-        number: [_unquoted(cell) for cell in line.split("\t")]
-        for number, line in enumerate(read_bytes(path, memory).decode().split("\n"), 1)
-        if line.strip() and not line.startswith("#")
-    }
+    text = re.sub(r"(?m)^#.*", "", read_text(path, memory))
+    lines = {line: [cell or "" for cell in row] for line, row in split(text, "\t").rows()}
     name = Path(path.name.removesuffix(".gz"))
     if name.suffix.lower() == ".gmt" or _looks_like_gmt(list(lines.values()), genes):
         sets = _gmt(lines, path)
     else:
         cells = [cell for row in lines.values() for cell in row]
         words = [
-            _unquoted(word)
+            word.strip('"')
             for cell, whole in zip(cells, genes.known(cells), strict=True)
             for word in ([cell] if whole else re.split(r"[\s,;]+", cell))
         ]
@@ -77,11 +74,6 @@ def read_gene_sets(path: Path, genes: GeneMap, memory: int | None = None) -> dic
     if not any(sets.values()):
         raise InputError(f"{path} lists no genes.")
     return sets
-
-
-def _unquoted(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1] if cell[:1] == '"' == cell[-1:] and cell.count('"') == 2 else cell
 
 
 def _looks_like_gmt(rows: list[list[str]], genes: GeneMap) -> bool:

@@ -1,15 +1,15 @@
 """The files or arrays that a command reads."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from slsgwas.errors import UsageError
 from slsgwas.files import File, is_file
 from slsgwas.io.in_memory import Data, InMemory, is_path
-from slsgwas.options import Names, Settings, comma_list, flag, option
+from slsgwas.options import Names, Numbers, Settings, comma_list, flag, option
 
 DATA_FIELDS = ("genotypes", "matrix", "sample_table", "variant_table", "pheno", "covar")
 FILESET_SUFFIXES = {"bfile": (".bed", ".bim", ".fam"), "pfile": (".pgen", ".pvar", ".psam")}
@@ -29,7 +29,7 @@ class Inputs(Settings):
         None, "FILE", "Continuous predictors instead: a table with samples in rows."
     )
     chr_set: int | None = option(
-        None, "N", "Number of autosomes, if the species is not human.", 1, 95
+        None, "N", "Number of autosomes, if the species is not human.", 1, 999_999
     )
 
     genotypes: Data | None = option(
@@ -49,9 +49,16 @@ class Inputs(Settings):
         None, "", "The kind of trait, if it is unclear."
     )
     case: str | None = option(None, "VALUE", "The trait value that marks a case.")
+    missing_code: Names | Numbers | None = option(
+        None, "V,V", "More values that mean no answer. NAME=V is for one column.", multiple=True
+    )
+    keep_extremes: bool = option(False, "", "Accept values that lie far from all the others.")
     covar: File | Data | None = option(None, "FILE", "Table of covariates, joined by ID.")
     covar_name: Names | None = option(
-        None, "A,B", "The columns of --covar to use.  [default: all]", words=True
+        None, "A,B", "Columns of --covar, or ranges: PC1-PC4.  [default: all]", words=True
+    )
+    covar_type: Names | None = option(
+        None, "NAME=TYPE", "Read a covariate as a number, or as levels.", multiple=True
     )
     sex: bool = option(False, "", "Add the .fam's sex as covariate SEX.")
     pcs: int | None = option(None, "K", "Add this many principal components as covariates.", 0, 100)
@@ -91,6 +98,16 @@ class Inputs(Settings):
                 object.__setattr__(self, field, str(int(value)))
             elif not isinstance(value, str | None):
                 raise UsageError(f"{field} takes text, as {flag(field)} does, not {value!r}.")
+        for field in ("missing_code", "covar_type"):  # one spelling, for run.json too
+            given = getattr(self, field)
+            items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+            words = comma_list(",".join(str(item) for item in items if item is not None))
+            object.__setattr__(self, field, words or None)
+        if (
+            not {*self.covariate_types.values()} <= {"number", "levels"}
+            or "" in self.covariate_types
+        ):
+            raise UsageError("--covar-type takes NAME=number or NAME=levels.")
         if sum(map(bool, [self.bfile, self.pfile, self.matrix, self.genotypes])) != 1:
             raise UsageError(
                 "Give genotypes without bfile, pfile or matrix."
@@ -100,7 +117,7 @@ class Inputs(Settings):
         if len({Path(f"{prefix}.any").resolve() for prefix in self.prefixes}) < len(self.prefixes):
             raise UsageError("The same fileset is named twice.")
         self.require(self.pheno is not None, "--pheno FILE", "pheno_name")
-        self.require(self.covar is not None, "--covar FILE", "covar_name")
+        self.require(self.covar is not None, "--covar FILE", "covar_name", "covar_type")
         if self.matrix is not None:
             self._check_matrix()
         self.require(self.genes, "--genes FILE", "genes_format", "gene_flank_kb")
@@ -150,8 +167,8 @@ class Inputs(Settings):
         """The filesets' prefixes. The path of one of a fileset's files stands for it."""
         given, suffixes = self.pfile or self.bfile, self._suffixes
         return [
-            path.rpartition(".")[0]
-            if path.endswith(suffixes) and not is_file(path + suffixes[0])
+            path.removesuffix(".zst").rpartition(".")[0]
+            if path.removesuffix(".zst").endswith(suffixes) and not is_file(path + suffixes[0])
             else path
             for path in map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
         ]
@@ -174,6 +191,34 @@ class Inputs(Settings):
         return None if self.covar_name is None else comma_list(self.covar_name)
 
     @property
+    def covariate_types(self) -> dict[str, str]:
+        """--covar-type by column."""
+        return dict(_assignments(self.covar_type))
+
+    @property
+    def coded_columns(self) -> list[str]:
+        """The columns that --missing-code names."""
+        return [name for name, _ in _assignments(self.missing_code) if name]
+
+    def codes(self, column: str = "") -> list[str]:
+        """The values of --missing-code that name this column or, by default, none."""
+        return [
+            code for name, code in _assignments(self.missing_code) if name.upper() == column.upper()
+        ]
+
+    @property
     def files(self) -> list[Path]:
-        filesets = [prefix + suffix for prefix in self.prefixes for suffix in self._suffixes]
-        return [*map(Path, filesets), *super().files]
+        filesets = [member(prefix, suffix) for prefix in self.prefixes for suffix in self._suffixes]
+        return [*filesets, *super().files]
+
+
+def member(prefix: str, suffix: str) -> Path:
+    """One file of a fileset. PLINK 2 may have compressed its list of variants."""
+    plain, packed = Path(prefix + suffix), Path(f"{prefix}{suffix}.zst")
+    return (
+        packed if suffix in (".pvar", ".bim") and not is_file(plain) and is_file(packed) else plain
+    )
+
+
+def _assignments(words: Any) -> list[tuple[str, str]]:
+    return [word.rpartition("=")[::2] for word in words or []]

@@ -1,29 +1,114 @@
-"""FittedModel the separator and the header of a table from its first lines."""
+"""Finding a table in a text: its separator, its header and its decimal mark."""
 
-import csv
-import io
 import re
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from statistics import multimode
 
-WHITESPACE = " "  # as a separator: any run of spaces and tabs
+import polars as pl
+
+from slsgwas.errors import InputError
+from slsgwas.io.text import PIECE_BYTES, WHITESPACE, split
+
 DELIMITERS = "\t;,|"  # in order of preference
-QUOTED_OR_WORD = r'(?:"[^"]*")+\S*|\S+'
+ROW_NAMES = "ROWNAMES"  # our name for the unnamed first column that R and pandas write
 HEAD_LINES, HEAD_BYTES = 200, 2**18
 # An empty row or a comment. "# FID IID" is a header, and "#7" may be an ID.
-SKIPPED = re.compile(rb'[\s,;"]*$|##|# +(?![FI]?ID\b)', re.IGNORECASE)
+SKIPPED = re.compile(r'[\s,;|"]*$|##|# +(?![FI]?ID\b)', re.IGNORECASE)
+DECIMAL = r"^-?(0{0}\d+|\d+{0}(\d\d?|\d{{4,}}))$"  # with a mark that cannot be one of thousands
 
 
 @dataclass(frozen=True)
 class Layout:
     """Where a table starts, and how its lines divide into cells."""
 
+    path: Path
+    text: str = field(repr=False)
+    known: Collection[str]  # the upper-case names that mark a header
     separator: str
+    head: dict[int, list[str]]  # the first rows by their lines, without empty last cells
     line: int  # of the header or, without one, of the first row
-    cells: list[str]  # of that line
-    named: bool  # the line holds a known column name
+    named: bool  # that line holds a known name
     width: int  # of a usual row
+
+    @property
+    def cells(self) -> list[str]:
+        return self.head.get(self.line, [])
+
+    @property
+    def below(self) -> list[list[str]]:
+        return [row for line, row in self.head.items() if line > self.line]
+
+    @property
+    def marks(self) -> str:
+        """Those of the comma and the point that the table shows to be decimal."""
+        cells = pl.Series([x for row in self.head.values() for x in row], dtype=pl.String)
+        shown = (x for x in ",." if cells.str.contains(DECIMAL.format(f"[{x}]")).any())
+        return "," * (self.separator == ";") + "".join(shown)
+
+    def names(self) -> dict[str, int]:
+        """Each column's place. Known names are in upper case, and empty columns are left out."""
+        header, below, names = self.cells, self.below, list[tuple[str, int]]()
+        if self.width == len(header) + 1 and len({row[0] for row in below}) == len(below) > 0:
+            header = ["", *header]
+        for index, name in enumerate(header):
+            if name in ("", "Unnamed: 0", "...1"):
+                if not any(any(row[index : index + 1]) for row in below):
+                    continue
+                name = f"COLUMN{index + 1}" if names else ROW_NAMES
+            names.append((column_name(name, self.known), index))
+        require_distinct([name for name, _ in names], f"{self.path}, line {self.line}")
+        return dict(names)
+
+    def blocks(self, first: int, width: int | None = None) -> Iterator[pl.DataFrame]:
+        """The rows from line `first` on, as `split` gives them, and of this `width` if given."""
+        text, start = self.text, 0
+        for _ in range(first - 1):
+            start = text.index("\n", start) + 1
+        while True:
+            stop = text.find("\n", start + PIECE_BYTES) + 1 or len(text)
+            quotes = text.count('"', start, stop)
+            while quotes % 2 and (end := text.find("\n", stop) + 1):  # a cell of several lines
+                quotes, stop = quotes + text.count('"', stop, end), end
+            rows = split(text[start:stop], self.separator, first)
+            yield rows if width is None else self._fitted(rows, width)
+            if stop == len(text):
+                return
+            first, start = first + text.count("\n", start, stop), stop
+
+    def columns(
+        self, places: Mapping[str, int], first: int, width: int | None = None
+    ) -> pl.DataFrame:
+        """Some columns of those rows, as text, and LINE."""
+        picked = pl.col("cells").list.gather(list(places.values()), null_on_oob=True)
+        rows = pl.concat(block.with_columns(picked) for block in self.blocks(first, width))
+        cells = rows["cells"].explode(empty_as_null=False).rechunk()
+        columns = (cells.gather_every(len(places), i).alias(name) for i, name in enumerate(places))
+        return pl.DataFrame([*columns, rows["LINE"].cast(pl.Int64)])
+
+    def table(self, only: Collection[str] | None = None) -> pl.DataFrame:
+        """The columns below the header, or only some of them, and LINE."""
+        names = self.names()
+        places = {name: names[name] for name in (names if only is None else only)}
+        return self.columns(places, self.line + 1, max(names.values(), default=0) + 1)
+
+    def _fitted(self, rows: pl.DataFrame, width: int) -> pl.DataFrame:
+        """Refuses rows whose cells could belong to other columns."""
+        cells = pl.col("cells").list
+        problems = {
+            "more": cells.slice(max(width, len(self.cells))).list.drop_nulls().list.len() > 0
+        }
+        problems["fewer"] = (cells.len() < width) & (self.separator == WHITESPACE)
+        for problem, odd in problems.items():
+            if len(lines := rows.filter(odd)["LINE"]):
+                raise InputError(
+                    f"{self.path}, line {lines[0]}: {problem} cells than the table's {width} "
+                    "columns. Write NA for a missing value, and put a pair of quotes around a name "
+                    "or value that holds the separator."
+                )
+        return rows
 
 
 def canonical(name: str) -> str:
@@ -31,63 +116,59 @@ def canonical(name: str) -> str:
     return name.lstrip("#").strip().upper()
 
 
-def find_layout(data: bytes, known: Collection[str]) -> Layout:
+def column_name(name: str, known: Collection[str] = ()) -> str:
+    """A header's name, kept apart from LINE and from names that polars takes for patterns."""
+    name = canonical(name) if canonical(name) in known else name
+    return "Line" if name == "LINE" else re.sub(r"^(\*|\^.*\$)$", r"'\1'", name)
+
+
+def require_distinct(names: list[str], place: object) -> None:
+    for name, count in Counter(names).most_common(1):
+        if count > 1:
+            raise InputError(f"{place}: {count} columns are named {name}. Rename or drop one.")
+
+
+def find_layout(text: str, known: Collection[str], path: Path) -> Layout:
     """Find the header by its `known` names; failing that, the first line shaped like the rest."""
-    lines = enumerate(io.BytesIO(data), 1)
-    filled = ((number, line) for number, line in lines if not SKIPPED.match(line))
-    head, size, enough = {}, 0, HEAD_LINES
-    for number, line in filled:
-        head[number] = line.decode().rstrip("\n")
-        if (size := size + len(line)) > HEAD_BYTES:  # a wide table shows its shape in a few rows
-            enough = min(enough, 2 * len(head) + 2)
-        if len(head) == enough:
+    lines, filled, enough = [], [], HEAD_LINES
+    for match in re.finditer(".*\n", text):
+        lines.append("\n" if SKIPPED.match(match[0]) else re.sub(r"^# +", "#", match[0]))
+        filled += [match[0]] * (lines[-1] != "\n")
+        if match.end() > HEAD_BYTES:  # a wide table shows its shape in a few rows
+            enough = min(enough, 2 * len(filled) + 2)
+        if len(filled) == enough:
             break
-    if not head:
-        return Layout(WHITESPACE, 1, [], named=False, width=0)
-    body = list(head.values())[len(head) // 2 :]  # below any title
-    layouts = []
-    for separator in DELIMITERS:
-        if divided := [line for line in body if separator in line]:
-            layout = _best_start(head, separator, _usual_width(divided, separator), known)
-            if 2 * len(divided) > len(body) or (layout.named and len(layout.cells) > 1):
-                layouts.append(layout)
-    width = _usual_width(body, WHITESPACE)
-    if not layouts or width > 1:
-        layouts.append(_best_start(head, WHITESPACE, width, known))
+    body, layouts = filled[len(filled) // 2 :], list[Layout]()  # below any title
+    for separator in [*(x for x in DELIMITERS if any(x in line for line in body)), WHITESPACE]:
+        head = {n: _trimmed(row) for n, row in split("".join(lines), separator).rows()}
+        rows = [len(row) for n, row in head.items() if separator in f" {lines[n - 1]}"]
+        usual = len(body) if separator == WHITESPACE else sum(separator in line for line in body)
+        width = max(multimode(rows[-usual:]), default=0)
+        line, named = _best_start(head, separator, width, known)
+        layout = Layout(path, text, known, separator, head, line, named, width)
+        if separator == WHITESPACE:
+            layouts += [layout] * (not layouts or width > 1)
+        elif 2 * usual > len(body) or (named and len(layout.cells) > 1):
+            layouts.append(layout)
     # Without a header, a row starts with an ID, and an ID holds no space.
-    return max(layouts, key=lambda x: (x.named, x.named or len(x.cells[0].split()) < 2))
+    return max(layouts, key=lambda x: (x.named, x.named or len("".join(x.cells[:1]).split()) < 2))
 
 
-def _best_start(head: dict[int, str], separator: str, width: int, known: Collection[str]) -> Layout:
-    def rank(layout: Layout) -> tuple[bool, bool, int, bool]:
-        count = len(layout.cells)
+def _best_start(
+    head: dict[int, list[str]], separator: str, width: int, known: Collection[str]
+) -> tuple[int, bool]:
+    def rank(line: int) -> tuple[bool, bool, int, bool]:
+        count, names = len(head[line]), sum(canonical(cell) in known for cell in head[line])
         # R leaves out the name of its row-name column. Spreadsheets drop empty last cells.
         fits = count >= width - 1 and (count <= width or separator != WHITESPACE)
-        names = sum(canonical(cell) in known for cell in layout.cells)
-        named = layout.named and (fits or count > width > 1)
+        named = names > 0 and (fits or count > width > 1)
         return named, fits, names, named and count == width
 
-    layouts = []
-    for number, line in head.items():
-        cells = _split(re.sub(r"^# +", "#", line), separator)
-        named = any(canonical(cell) in known for cell in cells)
-        layouts.append(Layout(separator, number, cells, named, width))
-    return max(layouts, key=rank)
+    line = max(head, key=rank, default=1)
+    return line, line in head and rank(line)[2] > 0
 
 
-def _usual_width(lines: list[str], separator: str) -> int:
-    return max(multimode(len(_split(line, separator)) for line in lines))
-
-
-def _split(line: str, separator: str) -> list[str]:
-    """The cells of one line, without the empty ones at its end."""
-    if separator == WHITESPACE:
-        cells = [cell.strip('"') for cell in re.findall(QUOTED_OR_WORD, line)]
-    else:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error:  # a huge cell, so this is not the separator
-            cells = [line]
-    while cells and not cells[-1].strip():
+def _trimmed(cells: list[str | None]) -> list[str]:
+    while len(cells) > 1 and cells[-1] is None:
         cells.pop()
-    return [cell.strip() for cell in cells] or [""]
+    return [cell or "" for cell in cells]

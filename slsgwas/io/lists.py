@@ -14,51 +14,54 @@ from slsgwas.io.sample_ids import (
     known_names,
     match_rows,
     starts_with_header,
+    unnamed_ids,
 )
-from slsgwas.io.text import read_bytes, split_rows, split_table
+from slsgwas.io.text import read_text
 from slsgwas.runtime.context import Context
 
 VARIANT_ID_NAMES = ("ID", "SNP", "RSID", "SNP_ID", "SNPID", "VARIANT_ID", "MARKERID")
 
 
 def read_sample_list(
-    path: Path, samples: pl.DataFrame, context: Context, id_column: str | None = None
+    path: Path,
+    fam: pl.DataFrame,
+    context: Context,
+    id_column: str | None = None,
+    needed: bool = True,
 ) -> Bools:
-    """Which samples a list names. Without a header, a line is an IID, or starts FID IID."""
-    data, known = read_bytes(path, context.memory), known_names(id_column)
-    layout = find_layout(data, known)
-    rows = split_rows(data, layout, 1, path)
+    """Which samples a list names. Without a header, a line is an IID, or starts FID IID.
+
+    A list that is not `needed` may name only other samples.
+    """
+    layout = find_layout(read_text(path, context.memory), known_names(id_column), path)
+    rows = layout.columns({str(i): i for i in range(max(layout.width, 2))}, 1)
     # The first line of a list may be an ungenotyped sample, so it takes words above numbers
     # to show a header.
-    numeric = layout.width > 1 and any(
-        mostly_numbers(cells) for cells in rows.drop("LINE") if cells.count() > 1
-    )
-    if layout.named or (numeric and starts_with_header(data, layout, samples, path)):
-        rows = split_table(data, layout, known, path)
-        ids = id_columns(rows, samples, id_column, path)
+    numeric = layout.width > 1 and any(mostly_numbers(x) for x in rows[:, :-1] if x.count() > 1)
+    if layout.named or (numeric and starts_with_header(layout, fam)):
+        ids = id_columns(rows := layout.table(), fam, id_column, path)
     else:
-        paired = rows.width > 2 and (layout.width > 1 or count_matches(rows, ["0", "1"], samples))
-        ids = ["0", "1"] if paired else ["0"]
-    listed = np.zeros(samples.height, dtype=bool)
-    if rows.height:
-        listed[match_rows(rows, ids, samples, path, context).drop_nulls().to_numpy()] = True
-    else:
-        context.note(f"{path} lists no samples.")
+        paired = layout.width > 1 or count_matches(rows, ["0", "1"], fam) > 0
+        places, ids = unnamed_ids(paired, id_column)
+        rows = rows.rename({str(place): name for name, place in places.items()})
+    listed = np.zeros(fam.height, dtype=bool)
+    listed[match_rows(rows, ids, fam, path, context, needed and rows.height > 0)["sample"]] = True
+    if not listed.any():
+        context.note(f"{path} lists none of the genotyped samples.")
     return listed
 
 
 def read_id_list(path: Path, memory: int | None = None) -> list[str]:
     """The IDs in a table's ID column or, as in PLINK, every word of a file without a header."""
-    data = read_bytes(path, memory)
-    layout = find_layout(data, VARIANT_ID_NAMES)
+    layout = find_layout(text := read_text(path, memory), VARIANT_ID_NAMES, path)
     if layout.named:
-        rows = split_table(data, layout, VARIANT_ID_NAMES, path)
-        ids = rows[next(name for name in VARIANT_ID_NAMES if name in rows.columns)]
-        return ids.drop_nulls().unique(maintain_order=True).to_list()
+        ids = layout.table(
+            [min(layout.names().keys() & VARIANT_ID_NAMES, key=VARIANT_ID_NAMES.index)]
+        )
+        return ids.to_series().drop_nulls().unique(maintain_order=True).to_list()
     # Commas occur inside IDs (1:5:A:C,G), so they divide only where most lines have one.
-    text = data.decode().replace(",", " ") if layout.separator == "," else data.decode()
-    words = (word.strip('",;') for word in text.split())
-    return list(dict.fromkeys(word for word in words if word))
+    text = text.replace(",", " ") if layout.separator == "," else text
+    return list(dict.fromkeys(filter(None, (word.strip('",;') for word in text.split()))))
 
 
 def listed_variants(ids: list[str], bim: pl.DataFrame) -> Bools:

@@ -8,76 +8,52 @@ import polars as pl
 from slsgwas.arrays import Floats
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.dense import DenseMatrix
+from slsgwas.data.extremes import NEGATIVE_CODES, extremes, lone_codes
 from slsgwas.data.variants import CONTINUOUS
-from slsgwas.errors import InputError
+from slsgwas.errors import BudgetError, InputError
 from slsgwas.io.fileset import FAM_BLANKS, Fileset, checked_samples, checked_variants
-from slsgwas.io.layout import canonical, find_layout
+from slsgwas.io.layout import ROW_NAMES, Layout, canonical, column_name, find_layout
 from slsgwas.io.numbers import (
+    MISSING,
     MOST_CLASSES,
-    NEGATIVE_CODES,
+    NO_NUMBER,
     NUMBER,
+    Column,
     as_text,
     parse_numbers,
-    refuse_codes,
 )
 from slsgwas.io.sample_ids import ID_NAMES, known_names
-from slsgwas.io.text import ROW_NAMES, column_name, read_bytes, split_table
-from slsgwas.runtime.budget import MB
+from slsgwas.io.text import read_text
 from slsgwas.runtime.context import Context
 
-BYTES_PER_CELL = 60  # as text, and then as a number
+BYTES_PER_CELL = 12  # as a number, and again in single precision when it is standardised
 FOOTERS = {"total", "totals", "sum", "mean", "average"}
 # What PLINK's --export A writes after the IDs.
 RAW_COLUMNS = {"FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX", "TRAIT": "PHENOTYPE"}
 
 
 def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
-    data, known = read_bytes(path, context.memory), known_names(id_column)
-    layout = find_layout(data, known)
+    layout = find_layout(text := read_text(path, context.memory, 3), known_names(id_column), path)
     if not layout.cells:
         raise InputError(f"{path} is empty.")
-    if (size := len(data) + BYTES_PER_CELL * layout.width * data.count(b"\n")) > context.memory:
-        raise InputError(
-            f"Reading {path} needs about --memory {size // MB + 1}.\n"
-            "Allow that, or take fewer columns. Hard-called genotypes need far less as a .bed."
-        )
+    if (size := len(text) + BYTES_PER_CELL * layout.width * text.count("\n")) > context.memory:
+        way_out = "take fewer columns. Hard-called genotypes need far less as a .bed"
+        raise BudgetError(f"Reading {path}", size, context.memory, way_out)
     if not layout.named and pl.Series(layout.cells[1:], dtype=pl.String).str.contains(NUMBER).any():
         raise InputError(
             f"{path}, line {layout.line}: no header.\n"
             "Name the columns: FID and IID, or just IID, and then each predictor."
         )
-    return matrix_from_rows(
-        split_table(data, layout, known, path), id_column, path, layout.separator == ";"
-    )
+    sources, names = _roles(list(layout.names()), id_column, path)
+    fam = _samples(layout.table(set(sources.values())), sources, id_column, path)
+    return _fileset(fam, names, _numbers(layout, names, fam.height), path)
 
 
-def matrix_from_rows(
-    rows: pl.DataFrame, id_column: str | None, path: Path, decimal_commas: bool = False
-) -> Fileset:
-    if rows.is_empty():
-        raise InputError(f"{path} has a header but no rows.")
-    sources = _id_columns(rows, id_column, path)
-    if set(RAW_COLUMNS.values()) <= set(rows.columns):
-        sources |= RAW_COLUMNS
-    rows = rows.with_columns(as_text(rows[name]) for name in set(sources.values()))
-    if (nameless := rows.filter(pl.col(sources["IID"]).is_null())).height:
-        raise InputError(f"{path}, line {nameless['LINE'][0]}: no sample ID.")
-    columns = {name: pl.lit(blank) for name, blank in FAM_BLANKS.items()}
-    columns |= {name: pl.col(source) for name, source in sources.items()}
-    fam = checked_samples(rows.select("LINE", **columns).fill_null("0"), path)
-    taken = {*sources.values(), *ID_NAMES, ROW_NAMES, "LINE"}
-    predictors = [column for column in rows if column.name not in taken]
-    if not predictors:
-        raise InputError(f"{path} has sample IDs but no predictor.")
-    last = rows[sources["IID"]][-1]
-    footnote = len(predictors) > 1 and all(column[-1] is None for column in predictors)
-    if footnote or last.lower() in FOOTERS:
-        raise InputError(
-            f"{path}, line {rows['LINE'][-1]}: {last} is a total, a note, or a sample without "
-            "values. Delete that row."
-        )
-    values = _numbers(predictors, rows["LINE"], path, decimal_commas)
-    return Fileset(fam, unplaced([column.name for column in predictors], path), DenseMatrix(values))
+def matrix_from_rows(rows: pl.DataFrame, id_column: str | None, path: Path) -> Fileset:
+    sources, names = _roles(rows.columns[:-1], id_column, path)
+    fam, lines = _samples(rows, sources, id_column, path), rows["LINE"].to_numpy()
+    values = np.array([parse_numbers(Column(rows[name], lines, path)) for name in names])
+    return _fileset(fam, names, values, path)
 
 
 def unplaced(names: list[str], path: Path) -> pl.DataFrame:
@@ -89,32 +65,80 @@ def unplaced(names: list[str], path: Path) -> pl.DataFrame:
     return checked_variants(bim, path, Chromosomes()).with_columns(KIND=pl.lit(CONTINUOUS))
 
 
-def _id_columns(rows: pl.DataFrame, id_column: str | None, path: Path) -> dict[str, str]:
-    """The columns that give FID and IID. A lone ID serves as both."""
-    names = rows.columns
-    wanted = [column_name(canonical(id_column or "IID")), "IID", *sorted(ID_NAMES - {"FID"}), "FID"]
-    individual = next((name for name in wanted if name in names), names[0])
+def _roles(names: list[str], id_column: str | None, path: Path) -> tuple[dict[str, str], list[str]]:
+    """The columns that stand for those of a .fam, and the predictors. A lone ID is the FID too."""
+    wanted = [
+        column_name(canonical(id_column or "IID")),
+        "IID",
+        "ID_2",
+        *sorted(ID_NAMES - {"FID"}),
+    ]
+    individual = next((name for name in [*wanted, "FID"] if name in names), names[0])
+    sources = {"FID": "FID" if "FID" in names else individual, "IID": individual}
+    sources |= RAW_COLUMNS if set(RAW_COLUMNS.values()) <= set(names) else {}
+    taken = {*sources.values(), *ID_NAMES, ROW_NAMES}
+    if not (predictors := [name for name in names if name not in taken]):
+        raise InputError(f"{path} has sample IDs but no predictor.")
+    return sources, predictors
+
+
+def _samples(
+    rows: pl.DataFrame, sources: dict[str, str], id_column: str | None, path: Path
+) -> pl.DataFrame:
+    if rows.is_empty():
+        raise InputError(f"{path} has a header but no rows.")
+    columns = {name: pl.lit(blank) for name, blank in FAM_BLANKS.items()}
+    fam = rows.select("LINE", **columns | {x: as_text(rows[name]) for x, name in sources.items()})
     # Numbers in a column without a known name may be a predictor, or row numbers.
-    if individual not in wanted and as_text(rows[individual]).str.contains(NUMBER).all():
+    known = sources["IID"].upper() in known_names(id_column)
+    if not known and fam["IID"].str.contains(NUMBER).all():
         raise InputError(
             f"{path} does not say which column is the ID. Name it IID, or give --id-column NAME."
         )
-    return {"FID": "FID" if "FID" in names else individual, "IID": individual}
+    if len(nameless := fam["LINE"].filter(fam["IID"].is_null())):
+        raise InputError(f"{path}, line {nameless[0]}: no sample ID.")
+    return checked_samples(fam.fill_null("0"), path)
 
 
-def _numbers(
-    columns: list[pl.Series], lines: pl.Series, path: Path, decimal_commas: bool
-) -> Floats:
-    """Predictors × samples. Only columns that are not plain numbers need a closer reading."""
-    values = np.empty((len(columns), len(lines)))
-    for row, cells in zip(values, columns, strict=True):
-        row[:] = cells.cast(pl.Float64, strict=False).to_numpy()
-        odd = np.flatnonzero(~np.isfinite(row))
-        words = len(odd) and not set(cells.gather(odd).to_list()) <= {"NA", None}
-        if decimal_commas or words or 100 < np.fmax.reduce(row) < 1000:  # as in 850, 1.200
-            row[:] = parse_numbers(cells.name, cells, lines, path)
+def _numbers(layout: Layout, names: list[str], n_samples: int) -> Floats:
+    """Predictors × samples, a few rows at a time. Only doubtful columns are ever held as text."""
+    places, marks, start = layout.names(), set(layout.marks), 0
+    picked = pl.col("cells").list.gather([places[name] for name in names], null_on_oob=True)
+    values, (doubtful, pointed) = np.empty((len(names), n_samples)), np.zeros((2, len(names)), bool)
+    for block in layout.blocks(layout.line + 1):
+        cells = block.select(picked).to_series().explode(empty_as_null=False)
+        if "." not in marks:
+            pointed[cells.str.contains(".", literal=True).arg_true() % len(names)] = True
+        cells = cells.str.replace(",", ".", literal=True) if marks == {","} else cells
+        numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+        odd = np.flatnonzero(~np.isfinite(numbers))
+        absent = cells.gather(odd).str.to_uppercase().is_in(MISSING + NO_NUMBER).fill_null(True)
+        doubtful[odd[~absent.to_numpy()] % len(names)] = True
+        values[:, start : (start := start + block.height)] = numbers.reshape(-1, len(names)).T
+    highest = np.fmax.reduce(values, axis=1)  # the point of 1.200 beside 850 may mark thousands
+    doubtful |= pointed & (("," in marks) | ((highest > 100) & (highest < 1000)))
+    if len(again := np.flatnonzero(doubtful)):
+        *columns, lines = layout.table([names[index] for index in again])
+        for index, column in zip(again, columns, strict=True):
+            values[index] = parse_numbers(
+                Column(column, lines.to_numpy(), layout.path, "".join(marks))
+            )
+    return values
+
+
+def _fileset(fam: pl.DataFrame, names: list[str], values: Floats, path: Path) -> Fileset:
+    last, lines = fam["IID"][-1], fam["LINE"].to_numpy()
+    if last.lower() in FOOTERS or (len(names) > 1 and np.isnan(values[:, -1]).all()):
+        raise InputError(
+            f"{path}, line {lines[-1]}: {last} is a total, a note, or a sample without values. "
+            "Delete that row."
+        )
     # -9 is a value here, but doubtful as the only negative one among many.
     codes = [*NEGATIVE_CODES, -9] if len(lines) > MOST_CLASSES else NEGATIVE_CODES
     for index in np.flatnonzero(np.isin(np.fmin.reduce(values, axis=1), codes)):
-        refuse_codes(columns[index].name, values[index], codes, lines.to_numpy(), path)
-    return values
+        row = values[index]
+        Column(pl.Series(names[index], row), lines, path).refuse(
+            lone_codes(row, codes) | (np.isin(row, codes) & extremes(row)),
+            "which looks like a code for missing. Write NA, or add 0.000001 where it is a value",
+        )
+    return Fileset(fam, unplaced(names, path), DenseMatrix(values))

@@ -1,14 +1,16 @@
-"""Numbers and missing values as tables spell them."""
+"""Numbers, dates and missing values as tables spell them."""
 
+import shlex
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from slsgwas.arrays import Floats, Ints
+from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.errors import InputError
-from slsgwas.io.text import GROUPED
 
 MOST_CLASSES = 10  # more distinct numbers than this are measurements
 MISSING = ["", ".", "NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NAN", "NULL", "#NULL!", "MISSING"]
@@ -16,10 +18,47 @@ MISSING = ["", ".", "NA", "N/A", "N.A.", "#N/A", "#NA", "<NA>", "NAN", "NULL", "
 NO_NUMBER = ["-", "--", "–", "—", "?", "NONE", "UNKNOWN"]
 # Looks like a number, even if a spreadsheet has dressed it up: 1 234, $5, 12%.
 NUMBER = r"^[-+−]?[$€£]?\s?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)?[%$€£]?$"
-# What other programs write for a missing number.
-NEGATIVE_CODES = [-99, -99.9, -999, -999.9, -9999, -99999, -999999]
-POSITIVE_CODES = [99, 999, 9999, 99999, 999999]
 WITH_UNIT = r"^[-+−]?\d[\d.,]*\s?[\p{L}/]+$"
+# Whole numbers, with points that could mark thousands: 850, 1.200, 36.886.
+GROUPED = r"^-?(\d{1,3}|[1-9]\d{0,2}(\.\d{3})+)$|^\D*$"
+DATE_FORMATS = ["%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%B-%Y", "%B-%d-%Y", "%d-%b-%Y", "%b-%d-%Y"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column of a table, and what it takes to read it and to name its faults."""
+
+    cells: pl.Series
+    lines: Ints
+    path: Path
+    marks: str = ""  # as `Layout.marks`
+    declared: str | None = None  # "number" or "levels", where the file or a flag says so
+    used: Bools | bool = True  # the samples that no list leaves out
+
+    @property
+    def name(self) -> str:
+        return self.cells.name
+
+    def refuse(self, odd: pl.Series | Bools, cause: str) -> None:
+        """An error for the first line with an odd cell, if there is one."""
+        if len(rows := pl.Series(odd).arg_true().to_numpy()):
+            row = int(rows[self.lines[rows].argmin()])
+            raise InputError(
+                f"{self.path}, line {self.lines[row]}: {self.name} is {self.cells[row]!r}, {cause}."
+            )
+
+    def place(self, cells: pl.Series | Bools) -> str:
+        """Some cells' first lines, for a message."""
+        lines = np.sort(self.lines[pl.Series(cells).arg_true().to_numpy()])
+        more = f" and {len(lines) - 3:,} more" * (len(lines) > 3)
+        return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:3]))}{more}"
+
+    def without(self, codes: Sequence[str]) -> Self:
+        """With null for these codes, however a number is spelt and in any letter case."""
+        if not codes:
+            return self
+        coded = level_keys(self.cells).is_in(level_keys(pl.Series(codes)).implode())
+        return replace(self, cells=pl.select(pl.when(~coded).then(self.cells)).to_series())
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -27,6 +66,12 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float() and ((cells % 1 == 0) & (cells.abs() < 2**53)).all():
         cells = cells.cast(pl.Int64)
     return cells.cast(pl.String)
+
+
+def level_keys(cells: pl.Series) -> pl.Series:
+    """What the spellings of one label share: Case is case, New York is NewYork, and 2.0 is 2."""
+    keys = as_text(cells).str.normalize("NFKC").str.to_lowercase().str.replace_all(r"\s", "")
+    return keys.str.replace("−", "-").str.replace(r"^(-?)0*(\d+)(?:[.,]0+)?$", "${1}${2}")
 
 
 def null_missing(cells: pl.Series, spellings: list[str] = MISSING) -> pl.Series:
@@ -47,79 +92,62 @@ def mostly_numbers(cells: pl.Series) -> bool:
     return 2 * values.str.contains(pattern).sum() >= len(values)
 
 
-def parse_numbers(name: str, cells: pl.Series, lines: Ints | pl.Series, path: Path) -> Floats:
+def parse_numbers(column: Column) -> Floats:
     """A column as finite float64, NaN where missing. Any other cell is an error naming its line."""
-
-    def refuse(odd: pl.Series, cause: str) -> None:
-        if odd.any():
-            row = odd.arg_true()[0]
-            raise InputError(f"{path}, line {lines[row]}: {name} is {cells[row]!r}, {cause}.")
-
+    cells = column.cells
     values = cells.cast(pl.Float64, strict=False)
     if values.null_count() > cells.null_count():
         text = null_missing(cells, MISSING + NO_NUMBER).str.replace("−", "-")
         values = text.str.replace(",", ".").cast(pl.Float64, strict=False)
-        refuse(
+        column.refuse(
             values.is_null() & text.is_not_null(),
             "which is not a plain number. Correct it, or write NA if it is missing",
         )
         commas = text.str.contains(",")
-        thousands = text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")
-        if text.str.contains(".", literal=True).any() or not (commas & ~thousands).any():
-            refuse(
+        decimal = (commas & ~text.str.contains(r"^[-+]?[1-9]\d{0,2},\d{3}$")).any()
+        if text.str.contains(".", literal=True).any() or not (decimal or "," in column.marks):
+            column.refuse(
                 commas,
                 "where the comma could mark decimals or thousands. "
                 "Write the column with decimal points and no thousands separators",
             )
-    if cells.dtype == pl.String and _points_mark_thousands(cells, values):
-        refuse(
-            cells.str.contains(r"\d\.\d"),
-            "where the point seems to mark thousands. Write the column without thousands "
-            "separators, or with the same number of decimals throughout",
-        )
-    refuse(values.is_infinite(), "which is not finite. Write NA if it is missing")
-    return values.to_numpy(writable=True)
+    numbers: Floats = values.to_numpy(writable=True)
+    if cells.dtype == pl.String and all(x.str.contains(GROUPED).all() for x in (cells[:99], cells)):
+        pointed = cells.str.contains(r"\d\.\d").fill_null(False).to_numpy()
+        whole, fractions = numbers[~pointed & ~np.isnan(numbers)], numbers[pointed]
+        both = len(whole) and len(fractions)  # as in 850, 990, 1.200
+        if set(column.marks) == {","} or (
+            both and np.median(whole) > max(100, 2 * np.median(fractions))
+        ):
+            column.refuse(
+                pointed,
+                "where the point could mark thousands. Write no thousands separators, and one "
+                "decimal mark throughout the file",
+            )
+    column.refuse(np.isinf(numbers), "which is not finite. Write NA if it is missing")
+    return numbers
 
 
-def _points_mark_thousands(cells: pl.Series, values: pl.Series) -> bool:
-    """Whether a column reads like 850, 990, 1.200: whole numbers far above the fractions."""
-    if not all(part.str.contains(GROUPED).all() for part in (cells.head(100), cells)):
-        return False
-    pointed = cells.str.contains(r"\d\.\d")
-    whole, fractions = (values.filter(x).drop_nans().drop_nulls() for x in (~pointed, pointed))
-    if whole.is_empty() or fractions.is_empty():
-        return False
-    return bool(np.median(whole.to_numpy()) > max(100, 2 * np.median(fractions.to_numpy())))
-
-
-def parse_measurements(name: str, cells: pl.Series, lines: Ints, path: Path) -> Floats:
-    """As `parse_numbers`, with PLINK's -9 missing too."""
-    values = parse_numbers(name, cells, lines, path)
-    coded = values == -9
-    if coded.any() and (values == -8).any() and (values == -10).any():
-        raise InputError(
-            f"{path}, line {lines[coded].min()}: -9 means missing, but {name} also holds -8 and "
-            "-10. Write NA where it is missing, and -9.000001 where it is a value."
-        )
-    values = np.where(coded, np.nan, values)
-    refuse_codes(name, values, NEGATIVE_CODES + POSITIVE_CODES, lines, path)
-    return values
-
-
-def refuse_codes(
-    name: str, values: Floats, codes: Sequence[float], lines: Ints, path: Path
-) -> None:
-    """Refuse a code such as -999 that is the only negative value, or lies far from the others."""
-    coded = np.isin(values, codes)
-    if not coded.any() or not len(others := values[~coded & ~np.isnan(values)]):
-        return
-    low, high = others.min(), others.max()
-    reach = 3 * (high - low) if len(others) >= MOST_CLASSES else np.inf
-    odd = coded & ((values < (0 if low >= 0 else low - reach)) | (values > high + reach))
-    if odd.any():
-        row = np.flatnonzero(odd)[lines[odd].argmin()]
-        raise InputError(
-            f"{path}, line {lines[row]}: {name} is {values[row]:g}, which looks like a code for "
-            f"missing beside values from {low:g} to {high:g}. Write NA where it is missing, and "
-            f"{values[row] + 1e-6:.6f} where it is a value."
-        )
+def parse_dates(column: Column) -> Floats | None:
+    """Days since 1970, or None unless most cells are dates. A time of day is ignored."""
+    cells = null_missing(column.cells.cast(pl.String), [*MISSING, *NO_NUMBER, "-9"])
+    shape = r"^(\w+)[-/.,\s]+(\w+)[-/.,\s]+(\d{4}|\d\d?)(?:[T ]\d\d?:\d\d.*)?$"
+    if 2 * cells.drop_nulls().head(99).str.contains(shape).sum() < min(max(cells.count(), 1), 99):
+        return None
+    dates = cells.str.replace(shape, "${1}-${2}-${3}")
+    readings = [dates.str.to_date(form, strict=False) for form in DATE_FORMATS]
+    if 2 * max(each.count() for each in readings) < cells.count():
+        return None
+    readings = [
+        each.zip_with(each.dt.year() > 999, pl.Series([None], dtype=pl.Date)) for each in readings
+    ]
+    best, rival, *_ = sorted(readings, key=pl.Series.null_count)
+    advice = (
+        f"Write dates as 2020-01-31, or give --covar-type {shlex.quote(column.name + '=levels')}"
+    )
+    column.refuse(
+        best.is_null() & cells.is_not_null(), f"which is no full date like the others. {advice}"
+    )
+    if rival.count() == best.count():
+        column.refuse(best != rival, f"where the day or the month could come first. {advice}")
+    return best.cast(pl.Float64).to_numpy(writable=True)

@@ -21,8 +21,9 @@ from slsgwas.io.fileset import (
     checked_variants,
     join_parts,
 )
+from slsgwas.io.inputs import member
 from slsgwas.io.output import Content
-from slsgwas.io.text import read_whitespace
+from slsgwas.io.text import read_text, single_spaced
 from slsgwas.io.tsv import tsv
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
@@ -30,32 +31,38 @@ from slsgwas.runtime.context import Context
 MAGIC = b"\x6c\x1b"
 VARIANT_MAJOR, INDIVIDUAL_MAJOR = b"\x01", b"\x00"
 HEADER_BYTES = 3
-# The plink2 arguments that read each other format.
-_OTHER_FORMATS = {
-    ".vcf": "--vcf {file}",
-    ".vcf.gz": "--vcf {file}",
-    ".vcf.bgz": "--vcf {file}",
-    ".bcf": "--bcf {file}",
-    ".bgen": "--bgen {file} ref-first --sample {stem}.sample",
+# PLINK 2 imports chromosome X only with each sample's sex, which a VCF lacks. PLINK 1.9 needs none.
+_AS_IT_IS = "--const-fid --keep-allele-order --biallelic-only strict"
+_VCF = f"plink1.9 --vcf {{file}} --vcf-half-call missing {_AS_IT_IS}"
+_OTHER_FORMATS = dict.fromkeys([".vcf", ".vcf.gz", ".vcf.bgz"], _VCF) | {
+    ".bcf": f"plink1.9 --bcf {{file}} {_AS_IT_IS}",
+    ".bgen": "plink2 --bgen {file} ref-first --sample {stem}.sample --max-alleles 2",
+    ".ped": "plink1.9 --file {stem}",
 }
 
 
-def read_filesets(prefixes: Sequence[str], species: Chromosomes, context: Context) -> Fileset:
+def read_filesets(
+    prefixes: Sequence[str], species: Chromosomes | None, context: Context
+) -> Fileset:
     """Check the filesets and map their genotypes, without reading those."""
     for prefix in prefixes:
-        require_files(prefix, "--bfile", [".bed", ".bim", ".fam"])
+        require_files(prefix, "--bfile", [".bed", ".bim", ".fam"], species)
     parts = []
     for prefix in prefixes:
-        fam_path, bim_path = Path(f"{prefix}.fam"), Path(f"{prefix}.bim")
-        fam, bim = read_fam(fam_path, context.memory), read_bim(bim_path, species, context.memory)
-        parts.append(Part(fam_path, fam, bim, _open_bed(prefix, fam.height, bim.height, context)))
+        fam_path, bim_path = Path(f"{prefix}.fam"), member(prefix, ".bim")
+        fam = checked_samples(fam_table(read_text(fam_path, context.memory), fam_path), fam_path)
+        bim = bim_table(read_text(bim_path, context.memory), bim_path)
+        bim = checked_variants(bim, bim_path, species or Chromosomes())
+        rows = _open_bed(prefix, fam.height, bim.height, species, context)
+        parts.append(Part(fam_path, fam, bim, rows, species))
     return join_parts(parts, context)
 
 
 def fileset_contents(
     fam: pl.DataFrame, bim: pl.DataFrame, genotypes: Genotypes
 ) -> dict[str, Content]:
-    """The outputs "bed", "bim" and "fam"."""
+    """The outputs "bed", "bim" and "fam". PLINK allows no comma in a .bim's allele: C,T is C/T."""
+    bim = bim.with_columns(pl.col("A1").str.replace_all(",", "/", literal=True))
 
     def bed() -> Iterator[bytes | memoryview]:
         yield MAGIC + VARIANT_MAJOR
@@ -68,9 +75,11 @@ def fileset_contents(
     }
 
 
-def require_files(prefix: str, flag: str, suffixes: Sequence[str]) -> None:
+def require_files(
+    prefix: str, flag: str, suffixes: Sequence[str], species: Chromosomes | None
+) -> None:
     """Refuse an incomplete fileset, with the way to use another format if one lies there."""
-    absent = [prefix + suffix for suffix in suffixes if not is_file(prefix + suffix)]
+    absent = [prefix + suffix for suffix in suffixes if not is_file(member(prefix, suffix))]
     if not absent:
         return
     if prefix + suffixes[0] in absent:
@@ -79,12 +88,12 @@ def require_files(prefix: str, flag: str, suffixes: Sequence[str]) -> None:
                 raise InputError(
                     f"{stem}{suffix} needs {other_flag} {shlex.quote(stem)}, not {flag}."
                 )
-        for suffix, arguments in _OTHER_FORMATS.items():
+        for suffix, command in _OTHER_FORMATS.items():
             stem = prefix.removesuffix(suffix)
             if is_file(stem + suffix):
-                source = arguments.format(file=shlex.quote(stem + suffix), stem=shlex.quote(stem))
+                source = [word.format(file=stem + suffix, stem=stem) for word in command.split()]
                 raise InputError(
-                    f"{stem}{suffix} is not a {suffixes[0]}. {conversion(source, stem)}"
+                    f"{stem}{suffix} is not a {suffixes[0]}. {conversion(source, stem, species)}"
                 )
     raise InputError(
         f"Cannot find {', '.join(absent)}.\n"
@@ -92,41 +101,61 @@ def require_files(prefix: str, flag: str, suffixes: Sequence[str]) -> None:
     )
 
 
-def conversion(source: str, stem: str) -> str:
-    """How to make a .bed from the input that these plink2 arguments name."""
-    out = shlex.quote(f"{Path(stem).name}_bed")
-    command = f"plink2 {source} --max-alleles 2 --make-bed --out {out}"
-    return f"Convert it, then use --bfile {out}:\n  {command}"
+def conversion(source: list[str], stem: str, species: Chromosomes | None) -> str:
+    """How to make a .bed with the PLINK command that starts with these words."""
+    out, count = f"{Path(stem).name}_bed", ["--chr-set", str(species.autosomes)] if species else []
+    command = shlex.join([*source, *count, "--allow-extra-chr", "--make-bed", "--out", out])
+    return f"Convert it, then use --bfile {shlex.quote(out)}:\n  {command}"
 
 
-def _read_columns(
-    path: Path, names: list[str], optional: str, default: str, memory: int | None
+def fam_table(text: str, path: Path) -> pl.DataFrame:
+    return _six_columns(text, FAM_COLUMNS, "TRAIT", "-9", path)
+
+
+def bim_table(text: str, path: Path) -> pl.DataFrame:
+    return _six_columns(text, BIM_COLUMNS, "CM", "0", path)
+
+
+def _six_columns(
+    text: str, names: list[str], optional: str, blank: str, path: Path
 ) -> pl.DataFrame:
-    """The six columns of a .fam or .bim, of which one may be left out of the whole file."""
-    table = read_whitespace(path, memory)
+    """One of them may be left out of the whole file."""
+    short = max((len(line.split()) for line in text[:9999].split("\n")), default=0) == 5
+    places = {x: i for i, x in enumerate(x for x in names if not short or x != optional)}
+    table = plink_columns(text, places, names, path)
+    return table.with_columns(pl.lit(blank).alias(optional)) if short else table
+
+
+def plink_columns(
+    text: str, places: dict[str, int], names: list[str], path: Path, first: int = 1
+) -> pl.DataFrame:
+    """LINE and some columns of a file that PLINK divides at spaces, where quotes mean nothing."""
+    schema = {str(i): pl.String for i in range(max(places.values()) + 1)}
+    table = pl.read_csv(
+        single_spaced(text, "\t").encode(),
+        has_header=False,
+        separator="\t",
+        quote_char=None,
+        skip_lines=first - 1,
+        schema=schema,
+        truncate_ragged_lines=True,
+        extra_columns="ignore",
+        missing_columns="insert",
+        raise_if_empty=False,
+    ).with_row_index("LINE", first)
+    table = table.drop_nulls("0").select("LINE", **{x: str(i) for x, i in places.items()})
     if table.is_empty():
         raise InputError(f"{path} is empty.\nCopy or make the fileset again.")
-    present = [name for name in names if name != optional or table.width > len(names)]
-    needed = str(len(present) - 1)
-    short = table.filter(pl.col(needed).is_null()) if needed in table.columns else table
-    if short.height:
+    if len(short := table.filter(pl.col(max(places, key=places.__getitem__)).is_null())):
         raise InputError(
-            f"{path}, line {short['LINE'][0]}: too few columns.\n"
-            f"Every line of a {path.suffix} needs six: {' '.join(names)}."
+            f"{path}, line {short['LINE'][0]}: too few columns.\nIt needs {' '.join(names)}."
         )
-    columns = {optional: pl.lit(default)} | {name: pl.col(str(i)) for i, name in enumerate(present)}
-    return table.select("LINE", **columns)
+    return table
 
 
-def read_fam(path: Path, memory: int | None = None) -> pl.DataFrame:
-    return checked_samples(_read_columns(path, FAM_COLUMNS, "TRAIT", "-9", memory), path)
-
-
-def read_bim(path: Path, species: Chromosomes, memory: int | None = None) -> pl.DataFrame:
-    return checked_variants(_read_columns(path, BIM_COLUMNS, "CM", "0", memory), path, species)
-
-
-def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) -> Bytes:
+def _open_bed(
+    prefix: str, n_samples: int, n_variants: int, species: Chromosomes | None, context: Context
+) -> Bytes:
     path = Path(f"{prefix}.bed")
     with path.open("rb") as file:
         header = file.read(HEADER_BYTES)
@@ -157,8 +186,7 @@ def _open_bed(prefix: str, n_samples: int, n_variants: int, context: Context) ->
     if actual > context.memory // 2:
         raise InputError(
             f"{path} is individual-major, and turning it needs --memory {2 * actual // MB + 1}.\n"
-            f"Allow that, or convert it once: plink2 --bfile {shlex.quote(prefix)} --make-bed "
-            "--out converted"
+            + conversion(["plink2", "--bfile", prefix], prefix, species)
         )
     context.note(f"{path} is individual-major, and is turned in memory.")
     return _transpose(block, n_variants)

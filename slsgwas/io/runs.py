@@ -12,9 +12,10 @@ import polars as pl
 from slsgwas.data.models import PENALTIES, ModelId
 from slsgwas.errors import InputError
 from slsgwas.files import File, is_file
-from slsgwas.io.numbers import parse_numbers
+from slsgwas.io.numbers import Column, parse_numbers
 from slsgwas.io.output import Content, pieces
-from slsgwas.io.text import read_bytes
+from slsgwas.io.text import read_text
+from slsgwas.io.tsv import as_written
 
 # Names are text as written, even "NA" or "1e5". In any other column NA is missing.
 NAMES = {"ID", "ID_A", "ID_B", "FID", "IID", "CHROM", "A1", "A2", "A1_A", "A1_B", "LEAD", "SET"}
@@ -47,7 +48,7 @@ class FinishedRun:
         return is_file(self.path(suffix))
 
     def contents(self, suffix: str) -> bytes:
-        return read_bytes(self.path(suffix))
+        return read_text(self.path(suffix)).encode()
 
     def table(self, suffix: str, needed: Sequence[str] = ()) -> pl.DataFrame:
         """A table with its numbers as numbers, which must have the `needed` columns."""
@@ -56,7 +57,7 @@ class FinishedRun:
             raise InputError(f"There is no {path}.\nGive the --out prefix of a finished run.")
         try:
             table = pl.read_csv(
-                read_bytes(path), separator="\t", quote_char=None, infer_schema=False
+                self.contents(suffix), separator="\t", quote_char=None, infer_schema=False
             )
         except pl.exceptions.PolarsError:
             raise InputError(f"{path} is not a table as slsgwas writes it. Run again.") from None
@@ -71,7 +72,7 @@ class FinishedRun:
                     f"{path}, line {lines.filter(column.is_null())[0]}: {column.name} is empty. "
                     "Run the command again."
                 )
-        return pl.DataFrame([_typed(column, lines, path) for column in table])
+        return as_written(pl.DataFrame([_typed(column, lines, path) for column in table]))
 
     def words(self, suffix: str) -> list[str]:
         """The entries of a list without a header, such as fitted.snplist."""
@@ -133,5 +134,7 @@ def _typed(column: pl.Series, lines: pl.Series, path: Path) -> pl.Series:
     if numbers.null_count() == column.null_count():
         return numbers.cast(pl.Int64, strict=False) if name in WHOLE else numbers
     if name in REAL | WHOLE:
-        return pl.Series(name, parse_numbers(name, column, lines, path), nan_to_null=True)
+        return pl.Series(
+            name, parse_numbers(Column(column, lines.to_numpy(), path)), nan_to_null=True
+        )
     return column

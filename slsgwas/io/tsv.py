@@ -6,20 +6,54 @@ from collections.abc import Iterable, Iterator
 import polars as pl
 
 ROWS_PER_WRITE = 100_000
+_FORMULA = r"""'*"?(?:[=@]|[-+](?:[^\d.]|[\d.]+[^\d.eE]|[\d.]+[eE][-+]?\d*[^-+\d]))"""
+_AWKWARD = r"""^[-+=@]|["']"""
 
 
-def tsv(frames: Iterable[pl.DataFrame], *, header: bool = True) -> Iterator[memoryview]:
+def tsv(
+    frames: Iterable[pl.DataFrame], *, header: bool = True, verbatim: bool = False
+) -> Iterator[memoryview]:
     """A tab-separated table from one or more slices of it.
 
-    Floats are written with the fewest digits that read back exactly; null and NaN as NA.
+    Floats are written with the fewest digits that read back exactly; null and NaN as NA. Text is
+    `guarded`, except in files for PLINK: those that are `verbatim`, or have a # header or none.
     """
+    verbatim |= not header
     for frame in frames:
         floats = [name for name, dtype in frame.schema.items() if dtype.is_float()]
         for start in range(0, max(frame.height, 1), ROWS_PER_WRITE):
             rows = frame.slice(start, ROWS_PER_WRITE).with_columns(pl.col(floats).fill_nan(None))
+            if not (verbatim or "".join(frame.columns[:1]).startswith("#")):
+                rows = guarded(rows)
             buffer = io.BytesIO()
             rows.write_csv(
                 buffer, separator="\t", null_value="NA", quote_style="never", include_header=header
             )
             header = False
             yield buffer.getbuffer()
+
+
+def guarded(table: pl.DataFrame) -> pl.DataFrame:
+    """With an apostrophe before what a spreadsheet would run, and CSV's quotes around quotes.
+
+    A word that is already between double quotes, as R writes IDs, stays as it is.
+    """
+    texts = (column for column in table if column.dtype == pl.String)
+    if not (names := [column.name for column in texts if column.str.contains(_AWKWARD).any()]):
+        return table
+    cells = pl.col(names).str.replace(f"^({_FORMULA})", "'${1}")
+    loose = cells.str.contains("[\"']") & ~cells.str.contains("""^"[^"']*"$""")
+    quoted = cells.str.replace_all('"', '""').str.replace("(?s)^(.*)$", '"${1}"')
+    return table.with_columns(pl.when(loose).then(quoted).otherwise(cells))
+
+
+def unguarded(cells: pl.Expr) -> pl.Expr:
+    """Cells that have lost their CSV quotes, without the apostrophe of `guarded`."""
+    return cells.str.replace(f"^'({_FORMULA})", "${1}")
+
+
+def as_written(table: pl.DataFrame) -> pl.DataFrame:
+    """The reverse of `guarded`."""
+    cells = pl.col(pl.String)
+    inner = cells.str.extract("""^"(.*["'].*)"$""").str.replace_all('""', '"')
+    return table.with_columns(pl.when(inner.is_null()).then(cells).otherwise(unguarded(inner)))

@@ -22,8 +22,9 @@ COMMANDS = ("fit", "stability", "screen", "interact", "pathways", "qc", "pca", "
 WITHOUT_TRAIT = ("qc", "pca")
 # What else decides the samples, variants and covariates of an analysis.
 FILES = ("covar", "keep", "remove", "extract", "exclude", "gene_set", "validation")
-VALUES = ("covar_name", "sex", "pcs", "chr", "chr_set", "gene_set_name", "trait", "holdout")
-GENOTYPE_SUFFIXES = {suffix for each in FILESET_SUFFIXES.values() for suffix in each}
+VALUES = ["covar_name", "sex", "pcs", "chr", "chr_set", "gene_set_name", "trait", "holdout"]
+VALUES += ["missing_code", "covar_type"]
+GENOTYPE_SUFFIXES = {suffix for each in FILESET_SUFFIXES.values() for suffix in each} | {".zst"}
 # The folders of an absolute path, alone or after a flag's "=".
 FOLDERS = re.compile(r"(^|=)(~?/.*/|~?/)", re.DOTALL)
 

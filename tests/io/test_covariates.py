@@ -7,11 +7,18 @@ import pytest
 from slsgwas.data.covariates import Term, choose_coding, design_matrix, independent_columns
 from slsgwas.data.study import Trait
 from slsgwas.errors import InputError
-from slsgwas.io.covariates import MOST_LEVELS, covariates_from_table
+from slsgwas.io.covariates import MOST_LEVELS, covariate_columns, parse_covariates
+from slsgwas.io.inputs import Inputs
 from slsgwas.io.tables import SampleTable
 from slsgwas.runtime.context import Context
 
 TRAIT = Trait("y", "binary", np.array([0.0, 1, 1, 0]))
+
+
+def covariates_from_table(source, names, trait, context=None, **flags):
+    inputs = Inputs(bfile="s", covar="c", **flags)
+    columns = covariate_columns(source, names, inputs)
+    return parse_covariates(columns, trait, inputs, context or Context())
 
 
 def table(**columns):
@@ -37,11 +44,11 @@ def test_numbers_text_and_missing_values():
         ({"fat": "20% 30% 25%"}, "line 2: fat is '20%'"),
         ({"mass": " ".join(f"{i}kg" for i in range(11))}, "line 2: mass is '0kg'"),
         ({"age": "NA -9"}, "missing for every sample"),
-        ({"sex": "Male Female male"}, "lines 2 and 4: sex holds both Male and male"),
-        ({"age": "50 -999 70"}, "line 3: age is -999, which looks like a code for missing"),
-        ({"pc": "-1 1 " * 5 + "-999.0"}, "line 12: pc is -999"),
-        ({"smoke": "0 1 " * 5 + "99"}, "line 12: smoke is 99"),
-        ({"site": "Oslo Bergen\x1b[0m"}, "line 3: site is .*control characters"),
+        ({"sex": "Male Female male."}, "line 4: sex is 'male.', which also occurs without"),
+        ({"age": "50 -999 70"}, r"age holds -999 \(line 3\)"),
+        ({"pc": "-1 1 " * 5 + "-999.0"}, r"-999.0 \(line 12\)"),
+        ({"smoke": "0 1 " * 5 + "99"}, r"99 \(line 12\)"),
+        ({"site": "Oslo Bergen\x1b[0m"}, "line 3: site is .*control character"),
         ({"tube": " ".join(f"t{i}" for i in range(MOST_LEVELS + 1))}, "the limit is 200"),
     ],
 )
@@ -50,9 +57,7 @@ def test_doubtful_covariates_are_refused(columns, message):
         covariates_from_table(table(**columns), [], TRAIT)
 
 
-@pytest.mark.parametrize(
-    "text", ["40 70 " * 5 + "99", "-2000 2000 " * 5 + "-999", "0 1 " * 5 + "-998.999999"]
-)
+@pytest.mark.parametrize("text", ["40 70 " * 5 + "99", "-2000 2000 " * 5 + "-999", "1 2 3 20 " * 9])
 def test_a_code_within_reach_of_the_other_values_is_a_value(text):
     assert covariates_from_table(table(x=text), [], None)["x"][-1] == float(text.split()[-1])
 
@@ -63,19 +68,13 @@ def with_levels(common, rare, count=1):
     return covariates_from_table(source, [], None)["site"].n_unique()
 
 
-@pytest.mark.parametrize(
-    ("common", "rare"),
-    [
-        *[("Bergen", x) for x in ("Bregen", "bergn", "Berggen", "Bergan", "Vergen", "Bergen.")],
-        *[("New York", x) for x in ("new_york", "NewYork", "New-York", "New Yrok", "**New York**")],
-        ("Zürich", "Zurich"),
-        ("Male", "M"),
-    ],
-)
-def test_a_level_spelt_two_ways_is_refused_with_a_way_out(common, rare):
-    with pytest.raises(InputError, match="lines 2 and 10: site holds both"):
-        with_levels(common, rare)
-    assert with_levels(f"{common}1", f"{rare}2") == 2
+@pytest.mark.parametrize("rare", ["new york", "NewYork", "NEW  YORK"])
+def test_letter_case_and_spaces_are_folded_to_the_commonest_spelling(rare):
+    cells = pl.DataFrame({"site": [rare, "New York", "Oslo", "New York"]})
+    source, context = SampleTable(Path("c.txt"), ["site"], cells, np.arange(4)), Context()
+    levels = covariates_from_table(source, [], None, context)["site"].to_list()
+    assert levels == ["New York", "New York", "Oslo", "New York"]
+    assert f"{rare} is New York" in context.log[0]
 
 
 @pytest.mark.parametrize(
@@ -83,6 +82,7 @@ def test_a_level_spelt_two_ways_is_refused_with_a_way_out(common, rare):
     [
         *["Male/Female", "Australia/Austria", "siteA/siteB", "batch1/batch2", "CHB/CHS", "A/AB"],
         *["A/A-", "p1_11/p11_1", "Stage VIII/Stage VII", "typical/atypical", "AACT/AACC", "*/**"],
+        *["Iraq/Iran", "Ireland/Iceland", "Bergen/Bregen", "Male/M"],
     ],
 )
 def test_similar_levels_stay_apart(pair):
@@ -93,8 +93,40 @@ def test_levels_that_look_the_same_are_one():
     assert with_levels("Zürich", "Zu\N{COMBINING DIAERESIS}rich") == 1
 
 
-def test_similar_levels_of_similar_size_stay_apart():
-    assert with_levels("Iceland", "Ireland", 3) == 2
+def test_types_can_be_stated():
+    source = table(centre="1 2.0 2 01", PC1="1 2 3 4", PC2="1 1 2 2", day="1/2/2020 " * 4)
+    types = ["centre=levels,PC1-PC2=number", "DAY=levels"]
+    assert covariates_from_table(source, [], None, covar_type=types).row(1) == (
+        "2",
+        2,
+        1,
+        "1/2/2020",
+    )
+    with pytest.raises(InputError, match="line 2: site is 'a'"):
+        covariates_from_table(table(site="a b"), [], None, covar_type="site=number")
+
+
+def test_a_code_is_data_among_its_neighbours_unless_the_column_is_named():
+    source = table(
+        sex="1 2 1 2", kg="60 99 120 -1", age="40 99 70 50", change="-5 -1 3 9", site="a 99 b b"
+    )
+    context, codes = Context(), "2,99,-1"
+    assert covariates_from_table(source, [], None, context, missing_code=codes).rows() == [
+        (1, 60, 40, -5, "a"),
+        (2, 99, None, -1, None),
+        (1, 120, 70, 3, "b"),
+        (2, None, 50, 9, "b"),
+    ]
+    assert "--missing-code kg=99" in context.log[1]
+    assert covariates_from_table(source, [], None, missing_code="KG=99")["kg"][1] is None
+
+
+@pytest.mark.parametrize(("name", "scale"), [("PC3", 1), ("COVAR3", 0.001)])
+def test_principal_components_may_have_outliers(name, scale):
+    values = scale * np.r_[np.random.default_rng(0).normal(size=300), 400]
+    assert (
+        covariates_from_table(table(**{name: " ".join(map(str, values))}), [], None).height == 301
+    )
 
 
 def test_the_baseline_is_the_commonest_level_in_any_row_order():

@@ -11,7 +11,7 @@ from slsgwas.analyses.cohort.load import load
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genes import GeneMap
 from slsgwas.errors import InputError, UsageError
-from slsgwas.io import text as text_files
+from slsgwas.io import gene_ranges, layout
 from slsgwas.io.gene_ranges import read_gene_ranges
 from slsgwas.io.inputs import Inputs
 
@@ -86,7 +86,8 @@ def loaded(tmp_path, context):
 @pytest.mark.parametrize("name", FILES)
 @pytest.mark.parametrize("piece", [2**22, 60])
 def test_every_format_has_its_own_coordinate_base(loaded, name, piece, monkeypatch):
-    monkeypatch.setattr(text_files, "PIECE_BYTES", piece)
+    for module in (gene_ranges, layout):
+        monkeypatch.setattr(module, "PIECE_BYTES", piece)
     assert loaded(name).gene_names().to_list() == NAMES
 
 

@@ -46,9 +46,9 @@ def test_a_gzipped_table_is_refused_before_its_end(bfile, tmp_path):
 def test_text_within_the_budget_is_read(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "ALWAYS_READ", 0)
     (path := tmp_path / "t").write_text("12345")
-    assert text.read_bytes(path, 60) == b"12345"
+    assert text.read_text(path, 60) == "12345\n"
     with pytest.raises(InputError, match="--memory"):
-        text.read_bytes(path, 59)
+        text.read_text(path, 59)
 
 
 def test_covariate_terms():

@@ -52,7 +52,7 @@ def value(cell):
 @pytest.mark.parametrize("name", TABLES)
 def test_every_cell_of_every_table(name, context):
     path, (stem, key) = shared(name), TABLES[name]
-    files = {"bfile": path.with_name(stem), "covar": path}
+    files = {"bfile": path.with_name(stem), "covar": path, "keep": path}
     if key == "FamID":
         with pytest.raises(api.InputError, match="Add --id-column FamID"):
             load(Inputs(**files), context)

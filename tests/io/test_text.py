@@ -1,7 +1,9 @@
 import csv
+import datetime
 import gzip
 import io
 import random
+from compression import zstd
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +12,17 @@ import pytest
 
 from slsgwas.errors import InputError
 from slsgwas.io import layout
-from slsgwas.io import text as text_files
-from slsgwas.io.numbers import parse_numbers
-from slsgwas.io.text import read_bytes, read_table, read_whitespace
+from slsgwas.io.numbers import Column, parse_dates, parse_numbers
+from slsgwas.io.plink import plink_columns
+from slsgwas.io.text import read_text
+
+
+def read_table(path, known):
+    return layout.find_layout(read_text(path), known, path).table()
+
+
+def read_whitespace(path, width=3):
+    return plink_columns(read_text(path), {f"c{i}": i for i in range(width)}, [], path)
 
 
 @pytest.fixture
@@ -25,9 +35,12 @@ def save(tmp_path):
     return write
 
 
+def column(*cells):
+    return Column(pl.Series("x", cells, pl.String), np.arange(len(cells)) + 2, Path("t.csv"))
+
+
 def numbers(*cells):
-    lines = np.arange(len(cells)) + 2
-    return parse_numbers("x", pl.Series(cells, dtype=pl.String), lines, Path("t.csv"))
+    return parse_numbers(column(*cells))
 
 
 @pytest.mark.parametrize(
@@ -41,7 +54,7 @@ def numbers(*cells):
     ],
 )
 def test_whitespace_cells_are_as_written(save, content):
-    assert read_whitespace(save(content)).rows() == [('"a"', "02", "NA", 1), ("#b", "1e5", '"', 2)]
+    assert read_whitespace(save(content)).rows() == [(1, '"a"', "02", "NA"), (2, "#b", "1e5", '"')]
 
 
 def test_whitespace_agrees_with_str_split(save):
@@ -49,10 +62,10 @@ def test_whitespace_agrees_with_str_split(save):
     for _ in range(300):
         text = "".join(rng.choices(["a", "é1", '"', ",", " ", "\t", "\n"], k=rng.randrange(14)))
         rows = [(line.split(), n) for n, line in enumerate(text.split("\n"), 1) if line.split()]
-        width = max((len(cells) for cells, _ in rows), default=0)
-        frame = read_whitespace(save(text))
-        assert frame.columns == [*map(str, range(width)), "LINE"], repr(text)
-        assert frame.rows() == [(*c, *[None] * (width - len(c)), n) for c, n in rows], repr(text)
+        if rows:
+            width = min(len(cells) for cells, _ in rows)
+            expected = [(n, *cells[:width]) for cells, n in rows]
+            assert read_whitespace(save(text), width).rows() == expected, repr(text)
 
 
 @pytest.mark.parametrize("separator", "\t,;|")
@@ -67,7 +80,9 @@ def test_table_reads_what_csv_writes(save, separator, quoting):
         for row in range(rng.randrange(1, 8)):
             writer.writerows([[]] * (rng.random() < 0.2))
             cells = [f"s{row}", *rng.choices(words, k=2)]
-            expected.append((*(c or None for c in cells), text.getvalue().count("\n") + 1))
+            expected.append(
+                (*(c.replace("\n", " ") or None for c in cells), text.getvalue().count("\n") + 1)
+            )
             writer.writerow(cells)
         table = read_table(save(text.getvalue()), ["ID"])
         assert table.columns == ["ID", "p q", "r", "LINE"], text.getvalue()
@@ -82,16 +97,13 @@ def test_a_users_line_column_is_kept_apart(save):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (b"ID,x\na,K\xf6ln\n", "line 2: not UTF-8"),
-        ("ID,x\na,1\n".encode("utf-16"), "not UTF-8"),
-        ("ID,x\na,1\n".encode("utf-16-le"), "not UTF-8"),
-        (gzip.compress(b"ID,x\na,1\n")[:-5], "incomplete gzip"),
-        ("", "no header line with a column ID"),
-        ("a,b\n1,2\n", "no header line with a column ID"),
+        ("ID,x\na,1\n".encode("utf-16-le"), "is not text"),
+        (gzip.compress(b"ID,x\na,1\n")[:-5], "incomplete compressed file"),
+        (zstd.compress(b"ID,x\na,1\n")[:-5], "incomplete compressed file"),
+        (b"PK\x03\x04 and no more", "as a workbook"),
         ("ID,x,x\na,1,2\n", "line 1: 2 columns are named x"),
         ("ID,x\na,1,5\nb,2\nc,3\nd,4\n", "line 2: more cells"),
         ("ID x y\na 1 2\nb 2\nc 3 4\n", "line 3: fewer cells"),
-        ('ID,x\na,1\nb,"2\nc,3\n', "line 3: a quote is not closed"),
     ],
 )
 def test_damaged_tables_are_refused(save, content, message):
@@ -129,21 +141,54 @@ def test_doubtful_numbers_name_file_line_and_value(cells):
         numbers(*cells)
 
 
-@pytest.mark.parametrize("piece", [1, 7, 2**22])
-def test_pieces_end_at_line_ends(save, monkeypatch, piece):
-    monkeypatch.setattr(text_files, "PIECE_BYTES", piece)
-    content = "\ufeffé\N{NO-BREAK SPACE}1\r\n".encode() + "ö 2\r\n".encode() * 3
-    assert read_bytes(save(gzip.compress(content))).decode() == "é 1\n" + "ö 2\n" * 3
-    with pytest.raises(InputError, match="line 5: not UTF-8"):
-        read_bytes(save(content + b"\xf6"))
+@pytest.mark.parametrize(
+    "form", ["%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "%d-%b-%Y", "%B %d, %Y", "%Y/%m/%d 08:30"]
+)
+def test_dates_are_days_since_1970(form):
+    days = [-7000, 18280, 18262, 18293]
+    dates = [(datetime.date(1970, 1, 1) + datetime.timedelta(day)).strftime(form) for day in days]
+    np.testing.assert_array_equal(parse_dates(column(*dates, "NA", None)), [*days, np.nan, np.nan])
 
 
-@pytest.mark.parametrize("last", ["c,,4", "c,3"])
-def test_wide_tables_read_like_narrow_ones(save, monkeypatch, last):
-    path = save(f'ID,x,y\n"a",1,2\nb, NA,\n{last}\n\n')
-    narrow = read_table(path, ["ID"])
-    monkeypatch.setattr(text_files, "WIDE", 1)
-    assert read_table(path, ["ID"]).equals(narrow)
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["01/01/2020", "01/02/2020"], "line 3: .* the day or the month could come first"),
+        (["2020-01-31", "2020-02-31", "2020-03-01"], "line 3: .* no full date"),
+        (["13/01/2020", "01/13/2020", "14/01/2020"], "line 3: .* no full date"),
+        (["5-Mar-50", "6-Mar-20"], "line 2: .* no full date"),
+    ],
+)
+def test_doubtful_dates_are_refused(cells, message):
+    with pytest.raises(InputError, match=message):
+        parse_dates(column(*cells))
+
+
+@pytest.mark.parametrize(
+    "cells", [["plate-1-2"], ["1.5", "20200131"], ["10-20"], ["1.234.567"], [None]]
+)
+def test_other_cells_are_no_dates(cells):
+    assert parse_dates(column(*cells)) is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("word", ["Genève", "Tromsø", "µg", "O’Neil – €"])  # noqa: RUF001
+def test_one_accent_far_down_is_decoded(save, encoding, word):
+    text = "a,Oslo\n" * 30_000 + f"b,{word}\n"
+    assert read_text(save(text.encode(encoding))) == text
+
+
+@pytest.mark.parametrize("separator", "\t, ")
+def test_a_lone_quote_swallows_no_rows(save, separator):
+    table = read_table(save('ID x\n"a 1\nb "2"\nc" 3"\n'.replace(" ", separator)), ["ID"])
+    assert table.rows() == [('"a', "1", 2), ("b", "2", 3), ('c"', '3"', 4)]
+
+
+@pytest.mark.parametrize("piece", [1, 7])
+def test_pieces_end_between_rows(save, monkeypatch, piece):
+    monkeypatch.setattr(layout, "PIECE_BYTES", piece)
+    table = read_table(save('ID,x\na,"1\n\n2"\n\nb, NA\nc\n'), ["ID"])
+    assert table.rows() == [("a", "1  2", 2), ("b", "NA", 6), ("c", None, 7)]
 
 
 def test_a_header_is_found_above_very_long_rows(save, monkeypatch):
@@ -153,5 +198,5 @@ def test_a_header_is_found_above_very_long_rows(save, monkeypatch):
 
 
 def test_one_huge_row_among_many_is_refused(save):
-    with pytest.raises(InputError, match="line 3001: 3,000 cells, far more"):
-        read_whitespace(save("a b\n" * 3000 + "c " * 3000))
+    with pytest.raises(InputError, match="line 3002: more cells"):
+        read_table(save("ID x\n" + "a b\n" * 3000 + "c " * 3000), ["ID"])

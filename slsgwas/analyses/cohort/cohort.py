@@ -7,6 +7,7 @@ import polars as pl
 
 from slsgwas.analyses.cohort.load import check_trait, sample_column
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.numbered import with_levels
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.covariates import Term, choose_coding, design_matrix
 from slsgwas.data.predictors import Predictors
@@ -122,7 +123,7 @@ def arrange(
         context.note(f"Tuning on {count:,} validation samples, which stay out of the fit.")
         if split := len(np.intersect1d(groups[training], groups[~training])):
             context.note(f"{split:,} families or groups have members on both sides of that split.")
-    return Cohort(study, groups, context, training)
+    return Cohort(with_levels(study, training, context), groups, context, training)
 
 
 def families(study: LoadedStudy, fold_groups: str, context: Context) -> Ints:

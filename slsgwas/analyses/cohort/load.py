@@ -1,24 +1,26 @@
 """From the input files to a study: joined by ID, checked, and cut down to the listed subsets."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.losses import refuse_losses, refuse_poor_join
 from slsgwas.arrays import Bools
 from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.study import Study, Trait
 from slsgwas.errors import InputError
-from slsgwas.io.covariates import covariates_from_table, sex_covariate
+from slsgwas.io.covariates import covariate_columns, parse_covariates, sex_covariate
 from slsgwas.io.fileset import FAM_BLANKS, Fileset
 from slsgwas.io.gene_sets import load_genes
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.lists import listed_variants, read_id_list, read_sample_list
-from slsgwas.io.numbers import as_text
+from slsgwas.io.numbers import Column, as_text
 from slsgwas.io.plink import read_filesets
+from slsgwas.io.sample_ids import examples
 from slsgwas.io.tables import SampleTable, read_sample_table
 from slsgwas.io.traits import parse_trait, trait_from_table
 from slsgwas.runtime.context import Context
@@ -32,21 +34,28 @@ DIPLOID_HETEROZYGOSITY = 0.1
 
 
 def load(
-    inputs: Inputs, context: Context, *, need_trait: bool = False, ignore_trait: bool = False
+    inputs: Inputs,
+    context: Context,
+    *,
+    need_trait: bool = False,
+    ignore_trait: bool = False,
+    wanted: pl.DataFrame | None = None,
 ) -> LoadedStudy:
     """Read and check every input, and leave out the samples and variants that they exclude.
 
     Samples without a trait value leave if the command needs a trait or a flag asks for one.
     Otherwise column 6 of the .fam only tells QC who the controls are, and may hold NaN.
+    At a multiallelic site, a saved model's `wanted` variants choose the allele to count.
     """
     with context.stage("load"):
-        return _load(inputs, context, need_trait, ignore_trait)
+        return _load(_read(inputs, wanted, context), inputs, context, need_trait, ignore_trait)
 
 
-def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool) -> LoadedStudy:
-    species = Chromosomes(inputs.chr_set or chromosomes.HUMAN_AUTOSOMES)
+def _load(
+    fileset: Fileset, inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool
+) -> LoadedStudy:
+    species = fileset.species or Chromosomes()
     wanted = None if inputs.chr is None else species.parse(inputs.chr)
-    fileset = _read(inputs, species, context)
     fam, bim = fileset.fam, fileset.bim
     context.counts.update(samples_read=fam.height, variants_read=bim.height)
     context.note(
@@ -56,22 +65,30 @@ def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool
     samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
     variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
 
-    tables = _tables(inputs, samples, context)
+    failing = _unlisted_samples(inputs, fam, context)
+    used = ~np.any([np.zeros(fam.height, bool), *failing.values()], axis=0)
+    tables = _tables(inputs, fam, used, context)
     uses_trait = need_trait or inputs.trait_asked_for
     if ignore_trait:
         trait = None
     elif inputs.pheno is None:
-        trait = _fam_trait(fam, inputs, uses_trait, context)
+        trait = _fam_trait(fam, inputs, uses_trait, used, context)
     else:
-        trait = trait_from_table(tables["PHENO"], inputs.pheno_name, inputs.trait, inputs.case)
-    covariates = _covariates(inputs, tables, samples, trait)
+        trait = trait_from_table(tables["PHENO"], inputs)
+        refuse_poor_join(tables["PHENO"], trait, used, need_trait)
+    columns = []
+    if inputs.covar is not None:
+        columns = covariate_columns(tables["COVAR"], inputs.covariate_names or [], inputs)
+    covariates = _with_sex(parse_covariates(columns, trait, inputs, context), inputs, samples)
+    _check_coded_columns(inputs, tables)
 
-    failing = _unlisted_samples(inputs, samples, context)
     if uses_trait and trait:
         failing["no_trait"] = np.isnan(trait.values)
+        used = used & ~failing["no_trait"]
     if covariates.width:
         lacking = covariates.select(pl.any_horizontal(pl.all().is_null()))
         failing["no_covariate"] = lacking.to_series().to_numpy()
+        refuse_losses(covariates, columns, inputs.sample_file, trait if uses_trait else None, used)
     study = LoadedStudy(
         fileset.genotypes,
         samples,
@@ -82,12 +99,13 @@ def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool
         tuple(tables.values()),
         removed={"samples": {}, "variants": {}},
         genes=load_genes(inputs, variants, species, context),
+        untyped=tuple(column.name for column in columns if not column.declared),
     ).without("samples", failing, context)
     unlisted = _unlisted_variants(inputs, wanted, fileset, context)
     if study.genes and study.genes.sets:
         unlisted["gene_set"] = ~study.genes.in_any_set(variants)
     study = study.without("variants", unlisted, context)
-    if inputs.chr_set is None:
+    if fileset.species is None:
         _refuse_diploid_y(study, context)
     unusable = {
         "y_or_mt": study.variants["KIND"].is_in(["Y", "MT"]).to_numpy(),
@@ -105,24 +123,38 @@ def _load(inputs: Inputs, context: Context, need_trait: bool, ignore_trait: bool
     return study
 
 
-def _read(inputs: Inputs, species: Chromosomes, context: Context) -> Fileset:
+def _read(inputs: Inputs, wanted: pl.DataFrame | None, context: Context) -> Fileset:
+    species = Chromosomes(inputs.chr_set) if inputs.chr_set else None
     if inputs.array is not None:
-        return read_array(inputs.array, inputs, species, context)
+        fileset = read_array(inputs.array, inputs, species or Chromosomes(), context)
+        return replace(fileset, species=species)
     if inputs.matrix is not None:
         return read_matrix(Path(inputs.matrix), inputs.id_column, context)
-    read = read_pgen_filesets if inputs.pfile else read_filesets
-    return read(inputs.prefixes, species, context)
+    if inputs.pfile:
+        return read_pgen_filesets(inputs.prefixes, species, context, wanted)
+    return read_filesets(inputs.prefixes, species, context)
 
 
-def _tables(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, SampleTable]:
+def _tables(
+    inputs: Inputs, fam: pl.DataFrame, used: Bools, context: Context
+) -> dict[str, SampleTable]:
     """The tables PHENO and COVAR, as far as they are given."""
     tables: dict[str, SampleTable] = {}
     for stem, source in {"PHENO": inputs.pheno, "COVAR": inputs.covar}.items():
-        if tables and source == inputs.pheno and not tables["PHENO"].numbered:
+        if tables and source == inputs.pheno and tables["PHENO"].names[0] != "PHENO1":
             tables[stem] = tables["PHENO"]
         elif source is not None:
-            tables[stem] = read_sample_table(source, samples, context, inputs.id_column, stem=stem)
+            table = read_sample_table(source, fam, context, inputs.id_column, stem=stem)
+            tables[stem] = replace(table, used=used)
     return tables
+
+
+def _check_coded_columns(inputs: Inputs, tables: dict[str, SampleTable]) -> None:
+    names = {name.upper() for table in tables.values() for name in table.names} | {FAM_TRAIT}
+    if unknown := [name for name in inputs.coded_columns if name.upper() not in names]:
+        raise InputError(
+            f"--missing-code names {unknown[0]}, which is no column of --pheno or --covar."
+        )
 
 
 def check_trait(study: Study) -> None:
@@ -144,22 +176,24 @@ def sample_column(study: LoadedStudy, name: str) -> pl.Series:
     problems = []
     for table in study.tables:
         try:
-            return as_text(table.column(name)).gather(study.samples["ROW"])
+            return as_text(table.column(name).cells).gather(study.samples["ROW"])
         except InputError as error:
             problems.append(str(error))
     message = "\n".join(dict.fromkeys(problems))  # one file may be both tables
     raise InputError(message or f"The column {name} needs a --pheno or --covar table.")
 
 
-def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Context) -> Trait | None:
+def _fam_trait(
+    fam: pl.DataFrame, inputs: Inputs, required: bool, used: Bools, context: Context
+) -> Trait | None:
     path = inputs.sample_file
     if not inputs.prefixes and (fam["TRAIT"] == FAM_BLANKS["TRAIT"]).all():  # there is no .fam
         if required:
             raise InputError(f"{path} names no trait. Give its table with --pheno.")
         return None
     try:
-        lines = fam["LINE"].to_numpy()
-        trait = parse_trait(FAM_TRAIT, fam["TRAIT"], lines, path, inputs.trait, inputs.case)
+        column = Column(fam["TRAIT"].alias(FAM_TRAIT), fam["LINE"].to_numpy(), path, used=used)
+        trait = parse_trait(column, inputs)
         if np.isnan(trait.values).all():
             raise InputError(f"{path} has no trait in column 6.")
     except InputError as error:
@@ -170,13 +204,7 @@ def _fam_trait(fam: pl.DataFrame, inputs: Inputs, required: bool, context: Conte
     return trait
 
 
-def _covariates(
-    inputs: Inputs, tables: dict[str, SampleTable], samples: pl.DataFrame, trait: Trait | None
-) -> pl.DataFrame:
-    covariates = pl.DataFrame()
-    if inputs.covar is not None:
-        table, names = tables["COVAR"], inputs.covariate_names or []
-        covariates = covariates_from_table(table, names, trait)
+def _with_sex(covariates: pl.DataFrame, inputs: Inputs, samples: pl.DataFrame) -> pl.DataFrame:
     if not inputs.sex:
         return covariates
     if "SEX" in covariates.columns:
@@ -187,13 +215,13 @@ def _covariates(
     return pl.DataFrame([*covariates, sex_covariate(samples)])
 
 
-def _unlisted_samples(inputs: Inputs, samples: pl.DataFrame, context: Context) -> dict[str, Bools]:
+def _unlisted_samples(inputs: Inputs, fam: pl.DataFrame, context: Context) -> dict[str, Bools]:
     failing = {}
     if inputs.keep is not None:
-        failing["keep"] = ~read_sample_list(Path(inputs.keep), samples, context, inputs.id_column)
+        failing["keep"] = ~read_sample_list(Path(inputs.keep), fam, context, inputs.id_column)
     if inputs.remove is not None:
         failing["remove"] = read_sample_list(
-            Path(inputs.remove), samples, context, inputs.id_column
+            Path(inputs.remove), fam, context, inputs.id_column, needed=False
         )
     return failing
 
@@ -205,7 +233,7 @@ def _unlisted_variants(
     if wanted is not None:
         failing["chr"] = ~bim["CHROM"].is_in(list(wanted)).to_numpy()
         if failing["chr"].all():
-            present = _first(bim["CHROM"].unique(maintain_order=True).to_list(), 30)
+            present = examples(bim["CHROM"].unique(maintain_order=True), 30)
             raise InputError(f"No variant lies on --chr {inputs.chr}. The .bim has {present}.")
     for reason, file in [("extract", inputs.extract), ("exclude", inputs.exclude)]:
         if file is None:
@@ -215,8 +243,8 @@ def _unlisted_variants(
         context.note(f"{file}: {len(ids):,} IDs name {listed.sum():,} variants.")
         if reason == "extract" and not listed.any():
             raise InputError(
-                f"No ID in {file} is in the .bim.\nThe list has {_first(ids) or 'none'}; "
-                f"the .bim has {_first(bim['ID'].head(4).to_list())}."
+                f"No ID in {file} is in the .bim.\nThe list has {examples(pl.Series(ids))}; "
+                f"the .bim has {examples(bim['ID'])}."
             )
         failing[reason] = ~listed if reason == "extract" else listed
     return failing
@@ -255,7 +283,3 @@ def _describe(study: Study, context: Context) -> None:
             )
     if study.covariates.width:
         context.note(f"Covariates: {', '.join(study.covariates.columns)}.")
-
-
-def _first(names: Sequence[str], count: int = 3) -> str:
-    return ", ".join(names[:count]) + (", ..." if len(names) > count else "")

@@ -55,6 +55,8 @@ class LoadedStudy(Study):
     # variants of its loading × (copies of A1 − MEAN), and a missing call adds nothing.
     # A component that rests on a few samples has loadings of 0.
     loadings: pl.DataFrame | None = None
+    # The covariates that no flag or file has declared to be numbers or levels.
+    untyped: tuple[str, ...] = ()
 
     def without(self, axis: Axis, failing: Mapping[str, Bools], context: Context) -> Self:
         """The study less the failing rows, each logged and counted under its first reason."""

@@ -12,6 +12,7 @@ from slsgwas.analyses.saved import ModelChoice
 from slsgwas.errors import InputError
 from slsgwas.io.model_file import SavedModel
 from slsgwas.io.output import Content
+from slsgwas.io.tsv import guarded, tsv
 from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run
@@ -38,7 +39,7 @@ class ExportResult(Result):
 
     def files(self) -> dict[str, Content]:
         return {
-            "weights.tsv": self.weights,
+            "weights.tsv": tsv([self.weights], verbatim=True),
             "afreq": self.frequencies.rename({"ID": "#ID"}),
             "pgs.txt.gz": [gzip.compress(self._catalog_text.encode(errors="replace"), mtime=0)],
         }
@@ -79,7 +80,8 @@ def export(
         check_portable(variants, catalog, context)
         if context.dry_run:
             return Plan()
-        context.record["model"], table = model.id.name, catalog_table(variants)
+        alleles = each_allele(variants)
+        context.record["model"], table = model.id.name, catalog_table(alleles)
         if run.out is not None and variants.height:
             afreq, weights = (
                 shlex.quote(f"{run.out}.{suffix}") for suffix in ("afreq", "weights.tsv")
@@ -89,8 +91,8 @@ def export(
                 f"--score {weights} 1 2 3 header cols=+scoresums"
             )
         return ExportResult(
-            variants.select("ID", "A1", "BETA"),
-            variants.select("ID", REF="A2", ALT="A1", ALT_FREQS=(pl.col("MEAN") / 2).clip(0, 1)),
+            alleles.select("ID", "A1", "BETA"),
+            frequency_table(alleles),
             table,
             catalog_text(model, table, catalog),
         )
@@ -122,6 +124,22 @@ def check_portable(variants: pl.DataFrame, catalog: Catalog, context: Context) -
         context.note(f"The Catalog's own tools read only the builds {', '.join(BUILDS)}.")
 
 
+def each_allele(variants: pl.DataFrame) -> pl.DataFrame:
+    """A row for each ALT allele of a site where they count together, with an even share of MEAN."""
+    alleles = pl.col("A1").str.split(",")
+    shared = variants.with_columns(alleles, MEAN=pl.col("MEAN") / alleles.list.len())
+    return shared.explode("A1", empty_as_null=False)
+
+
+def frequency_table(alleles: pl.DataFrame) -> pl.DataFrame:
+    """The rows of an .afreq, which has comma lists for a multiallelic site."""
+    table = alleles.select("ID", REF="A2", ALT="A1", ALT_FREQS=(pl.col("MEAN") / 2).clip(0, 1))
+    if table["ID"].is_unique().all():
+        return table
+    lists = pl.col("ALT", "ALT_FREQS").cast(pl.String).str.join(",")
+    return table.group_by("ID", "REF", maintain_order=True).agg(lists)
+
+
 def catalog_table(variants: pl.DataFrame) -> pl.DataFrame:
     """Without the columns that no variant has a value for."""
     table = variants.select(
@@ -131,7 +149,9 @@ def catalog_table(variants: pl.DataFrame) -> pl.DataFrame:
         effect_allele=pl.col("A1").str.to_uppercase(),
         other_allele=pl.col("A2").str.to_uppercase(),
         effect_weight="BETA",
-        allelefrequency_effect=(pl.col("MEAN") / 2).clip(0, 1),
+        allelefrequency_effect=pl.when(pl.col("ID").is_unique())
+        .then(pl.col("MEAN") / 2)
+        .clip(0, 1),
         variant_description=pl.when(~_IS_RS).then("ID"),
     )
     return table.select(column for column in table if column.count() or not table.height)
@@ -153,6 +173,6 @@ def catalog_text(model: SavedModel, table: pl.DataFrame, catalog: Catalog) -> st
         "#format_version=2.0",
         "##POLYGENIC SCORE (PGS) INFORMATION",
         *(f"#{key}={' '.join(value.split())}" for key, value in about.items()),
-        table.write_csv(separator="\t", quote_style="never"),
+        guarded(table).write_csv(separator="\t", quote_style="never"),
     ]
     return "\n".join(lines)

@@ -16,7 +16,7 @@ from slsgwas.analyses.interact.model import FEWER_SNPS
 from slsgwas.analyses.predict.scoring import match_model
 from slsgwas.data.variants import SITE
 from slsgwas.errors import InputError
-from slsgwas.io.covariates import covariates_from_table, sex_covariate
+from slsgwas.io.covariates import covariate_columns, parse_covariates, sex_covariate
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.layout import canonical
 from slsgwas.io.model_file import SavedModel
@@ -32,7 +32,7 @@ def model_study(
     """
     components = component_names(inputs.pcs or 0)
     model.check_input(is_matrix=inputs.matrix is not None)
-    study = load(inputs, context, need_trait=True)
+    study = load(inputs, context, need_trait=True, wanted=model.table())
     _check_trait(study, inputs, model, context)
     name = _find(settings.covariate, [*study.covariates.columns, *components])
     if name is None:
@@ -74,7 +74,8 @@ def _with_covariate(
     """Add a column of --covar or --pheno to the covariates, or else the .fam's sex."""
     assert study.trait is not None
     if tables := [table for table in study.tables if _find(name, table.names)]:
-        values = covariates_from_table(tables[-1], [name], None).to_series()
+        columns = covariate_columns(tables[-1], [name], inputs)
+        values = parse_covariates(columns, None, inputs, context).to_series()
         if canonical(values.name) == canonical(study.trait.name):
             raise InputError(f"--with {name} is the trait. Name a covariate.")
         values, source = values.gather(study.samples["ROW"]), tables[-1].path

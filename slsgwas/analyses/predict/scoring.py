@@ -13,6 +13,7 @@ from slsgwas.data.study import Study
 from slsgwas.data.variants import SITE
 from slsgwas.genetics.matching import Matches, align, match_variants
 from slsgwas.io.model_file import SavedCovariate, SavedModel
+from slsgwas.io.numbers import as_text, level_keys
 from slsgwas.runtime.context import Context
 from slsgwas.solver.response import risk
 
@@ -111,10 +112,11 @@ class Predictor:
             note(f"No prediction for the {missing:,} samples that lack {name}.")
         if covariate.beta is not None:
             return (values * covariate.beta).to_numpy()
-        levels = {level.lower(): effect for level, effect in (covariate.levels or {}).items()}
-        effects = values.str.to_lowercase().replace_strict(
-            levels, default=None, return_dtype=pl.Float64
+        known, values = covariate.levels or {}, as_text(values)
+        levels = dict(
+            zip(level_keys(pl.Series(known.keys(), dtype=pl.String)), known.values(), strict=True)
         )
+        effects = level_keys(values).replace_strict(levels, default=None, return_dtype=pl.Float64)
         if len(unseen := values.filter(effects.is_null()).drop_nulls()):
             note(
                 f"No prediction for the {len(unseen):,} samples whose {name} is a level that was "

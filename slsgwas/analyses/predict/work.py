@@ -14,10 +14,9 @@ from slsgwas.analyses.predict.scoring import Predictor, Weights, is_component
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.saved import ModelChoice
 from slsgwas.errors import InputError
-from slsgwas.io.covariates import as_category, sex_covariate
+from slsgwas.io.covariates import parse_covariate, sex_covariate
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.model_file import SavedModel
-from slsgwas.io.numbers import parse_measurements
 from slsgwas.io.output import Content
 from slsgwas.io.tables import read_sample_table
 from slsgwas.runtime.context import Context, Observer
@@ -86,8 +85,9 @@ def predict(
         context.note(f"Model {model.id.name} of {model.trait}, from {model.n_samples:,} samples.")
         # Nobody leaves for want of a trait or a covariate.
         bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
-        bare = replace(bare, covar=None, covar_name=None, sex=False, pcs=None)
-        study = load(bare, context, ignore_trait=True)
+        bare = replace(bare, covar=None, covar_name=None, covar_type=None, sex=False, pcs=None)
+        bare = replace(bare, missing_code=None)
+        study = load(bare, context, ignore_trait=True, wanted=model.table())
         if context.dry_run:
             return replace(reading(study, context), held=0)  # only the model's variants are read
         if filters.mind < 1:
@@ -153,7 +153,7 @@ def _covariates(
         fam = study.fileset.fam
         table = read_sample_table(inputs.covar, fam, context, inputs.id_column, stem="COVAR")
         table = replace(table, cells=table.cells[rows], lines=table.lines[rows.to_numpy()])
-    listed = [name.upper() for name in inputs.covariate_names or []]
+    listed = [name.upper() for name in table.expand(inputs.covariate_names or [])] if table else []
     for covariate in wanted:
         name = covariate.name
         if name == "SEX" and covariate.levels is None and (model.sex_from_fam or inputs.sex):
@@ -167,16 +167,13 @@ def _covariates(
             absent.append(name)
         else:
             try:
-                cells = table.column(name).alias(name)
+                column = table.column(name)
             except InputError as error:
                 context.note(str(error))
                 absent.append(name)
                 continue
-            if covariate.levels is None:
-                values = parse_measurements(name, cells, table.lines, table.path)
-                columns.append(pl.Series(name, values, nan_to_null=True))
-            else:
-                columns.append(as_category(cells))
+            column = replace(column, declared="number" if covariate.levels is None else "levels")
+            columns.append(parse_covariate(column, inputs, context).alias(name))
     if absent:
         context.note(
             f"RISK and PREDICTED are NA: they need the model's covariates {', '.join(absent)}. "
@@ -200,7 +197,7 @@ def _check_matches(
     if by_position := (table["BY"] == "position").sum():
         lines.append(f"{by_position:,} were found by position, under another ID.")
     if not alignment.same_build:
-        lines.append("Most positions differ from training, so variants are found by ID alone.")
+        lines.append("The genome build differs from training, so variants are found by ID alone.")
     if palindromes := table["PALINDROME"].sum():
         lines.append(
             f"A/T and C/G SNPs ({palindromes:,}) {STRANDS[alignment.strand]}: {alignment.reason}."
@@ -219,10 +216,16 @@ def _check_matches(
                 for each in (weights.table, study.variants)
             )
             lines.append(f"The model starts with {ours}, and the cohort with {theirs}.")
+        advice = "Check the IDs and the genome build, impute the absent variants,"
+        if weights.lost > 0.5 and not (table["BY"] == "id").any():
+            advice = (
+                "No variant is found by its ID, and few by position, so the genome builds may "
+                "differ. Lift the cohort over to the model's build, give it the model's IDs,"
+            )
+        lines.append(f"{advice} or raise --max-lost.")
         raise InputError(
             f"This cohort loses {weights.lost:.1%} of the model's weight, above --max-lost "
-            f"{scoring.max_lost:g}.\n" + "\n".join(lines) + "\nCheck the IDs and the genome build, "
-            "impute the absent variants, or raise --max-lost."
+            f"{scoring.max_lost:g}.\n" + "\n".join(lines)
         )
     context.note(*lines)
     if weights.lost:

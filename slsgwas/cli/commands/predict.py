@@ -3,7 +3,9 @@
 from slsgwas import api
 from slsgwas.cli.flags import GENOTYPES, QC, RUNNING, SUBSETS, Given, build, call, command, group
 
-COVARIATES = group("Trait and covariates", api.Inputs, "covar covar_name sex id_column")
+COVARIATES = group(
+    "Trait and covariates", api.Inputs, "covar covar_name missing_code keep_extremes sex id_column"
+)
 
 
 @command(
