@@ -104,18 +104,24 @@ def split(text: str, separator: str, first: int = 1) -> pl.DataFrame:
     if separator == WHITESPACE:
         text = single_spaced(text, separator)
     if '"' in text:
-        reader = csv.reader(
-            io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
-        )
-        try:  # a row of several lines leaves empty ones behind, so that lines keep their numbers
-            rows = map(_UNIT.join, reader)
-            text = "".join(row.replace("\n", " ") + "\n" * (1 + row.count("\n")) for row in rows)
-            separator, cell = _UNIT, unguarded(cell)
+        try:
+            text, separator, cell = "".join(_unquoted(text, separator)), _UNIT, unguarded(cell)
         except csv.Error:  # a lone quote is part of its cell, and swallows no rows
             cell = without_quotes(cell)
     filled = pl.col("cells").str.strip_chars(f'{separator} \t"') != ""
     cells = pl.col("cells").str.split(separator).list.eval(pl.when(cell != "").then(cell))
     return numbered_lines(text, first, "cells").filter(filled).with_columns(cells)
+
+
+def _unquoted(text: str, separator: str) -> Iterator[str]:
+    for row in csv.reader(
+        io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True
+    ):
+        if (breaks := (line := _UNIT.join(row)).count("\n")) and line.count(separator) >= len(
+            row
+        ) - 1:
+            raise csv.Error  # two lone quotes, and whole rows between them
+        yield line.replace("\n", " ") + "\n" * (1 + breaks)  # so that lines keep their numbers
 
 
 def numbered_lines(text: str, first: int, name: str) -> pl.DataFrame:

@@ -23,7 +23,10 @@ RANGES = "chr start end gene\n1 500 1500 A\nchr1 1e+03 3000 B\n"
 # The flag or file suffix, and a clean file.
 SEEDS = {
     "pheno": "F0 I0 1\nF1 I1 2\nF2 I2 -9\nF3 I3 2\n",
+    "pheno.sample": "ID_1 ID_2 missing y\n0 0 0 P\n"
+    + "".join(f"F{i} I{i} 0 {i}.5\n" for i in range(4)),
     "covar": TABLE,
+    "covar.dates": "id seen n\nI0 2020-01-31 1\nI1 2020-02-01 2\nI2 NA 2\nI3 2021-01-01 7\n",
     "keep": "F0 I0\nF1 I1\nF3 I3\n",
     "remove": TABLE.rpartition("F2")[0],
     "extract": "SNP P\nsnp0 0.1\nsnp2 1e-5\n",
@@ -36,12 +39,14 @@ SEEDS = {
     "edges": "ID_A ID_B R WEIGHT A1_A A1_B\nsnp0 snp1 0.5 0.1 A G\nsnp2 snp1 -1 -1 A A\n",
     "fam": "".join(f"F{i} I{i} 0 0 1 {1 + i % 2}\n" for i in range(4)),
     "bim": "1 snp0 0 1000 A G\nchrX . 0 1e+05 AT 0\n24 snp0 0.5 7 A G\n",
-    "psam": "#FID IID SEX LINE\n" + "".join(f"F{i} I{i} 1 2\n" for i in range(4)),
-    "pvar": "##a=b\n#CHROM POS ID REF ALT\n1 5 a A G\n1 6 . A C,T\nX 7 c A G\n",
+    "psam": "#FID IID SID SEX LINE\n" + "".join(f"F I{i // 2} {i} 1 2\n" for i in range(4)),
+    "pvar": "##chrSet=<autosomePairCt=22>\n#CHROM POS ID REF ALT\n"
+    "1 5 a A G\n1 6 . A C,T\nX 7 c A G\n",
 }
 WORDS = [
     *["FID", "IID", "#IID", "ID", "LINE", "Line", "ROWNAMES", "COLUMN2", "0", "1", "value", "rowA"],
     *["*", "^a$", "NA", "-9", "-999", "1e999", "nan", "1,5", "1.234", "9" * 30, "-1", ".", "I1"],
+    *["SID", "ID_1", "ID_2", "D", "B", "1.2E+11", "01/02/2020", "{}", "'=1", "$1", "-", "00"],
     *['"', '""', "#", "é", "İ", "²", "\ufeff", "\x1c", "\N{NO-BREAK SPACE}", "\N{EM SPACE}", "%ff"],
     *["", " ", "\t", ",", ";", "|", "\n", "\n\n", "\r"],
 ]
@@ -71,7 +76,7 @@ def test_text_files(kind, tmp_path, context):
         "gene_set": {"genes": tmp_path / "s.genes", "gene_set": path},
         **{name: {} for name in ("fam", "bim")},
         **{name: {"bfile": (), "pfile": bfile} for name in ("psam", "pvar")},
-    }.get(kind, {kind.removesuffix(".gtf"): path})
+    }.get(kind, {kind.partition(".")[0]: path})
     if "pfile" in flags:
         pytest.importorskip("pgenlib")
 

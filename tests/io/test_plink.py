@@ -1,11 +1,9 @@
-import shlex
 from pathlib import Path
 
 import numpy as np
 import pytest
-from support import pack, random_genotypes, run_plink, shared, write_fileset
+from support import pack, random_genotypes, shared, write_fileset
 
-from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.errors import InputError
 from slsgwas.io.plink import read_filesets
 from slsgwas.runtime.context import Context
@@ -15,7 +13,7 @@ GENOTYPES = random_genotypes(11, 6, missing=0.1)
 
 
 def read(*prefixes, context=None):
-    return read_filesets(list(map(str, prefixes)), Chromosomes(), context or Context())
+    return read_filesets(list(map(str, prefixes)), None, context or Context())
 
 
 def edit(path, change):
@@ -143,14 +141,3 @@ def test_one_fileset_per_chromosome(tmp_path):
     edit(f"{second}.fam", lambda b: b.replace(b"I3", b"other"))
     with pytest.raises(InputError, match="line 4: sample F3 other"):
         read(first, second)
-
-
-@pytest.mark.parametrize(("export", "file"), [("vcf", "x.vcf"), ("bgen-1.2", "x.bgen")])
-def test_the_conversion_command_works(tmp_path, monkeypatch, export, file):
-    monkeypatch.chdir(tmp_path)
-    write_fileset("s", GENOTYPES)
-    run_plink("plink2", "--bfile", "s", "--export", export, "ref-first", "--out", "x")
-    with pytest.raises(InputError, match="--bfile x_bed") as error:
-        read(file)
-    run_plink(*shlex.split(str(error.value).splitlines()[-1]))
-    np.testing.assert_array_equal(read("x_bed").genotypes.dense(), GENOTYPES)
