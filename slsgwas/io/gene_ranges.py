@@ -11,6 +11,7 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genes import stable_id
 from slsgwas.errors import InputError
 from slsgwas.io.layout import Layout, canonical, find_layout
+from slsgwas.io.numbers import Column
 from slsgwas.io.text import ALWAYS_READ, PIECE_BYTES, numbered_lines, opened, text_of
 
 FORMATS = {
@@ -147,17 +148,15 @@ def _spanned(parts: pl.DataFrame) -> pl.DataFrame:
 
 def _positioned(rows: pl.DataFrame, path: Path) -> pl.DataFrame:
     """With START and END as integers. R writes some as 1e+05."""
-    for column in ("START", "END"):
-        value = pl.col(column).cast(pl.Float64, strict=False)
-        whole = pl.col(column).str.contains(r"^\d+(\.0|(\.\d+)?[eE]\+?\d+)?$") & (value % 1 == 0)
-        odd = rows.filter(~(whole & (value < LARGEST_POSITION)).fill_null(False))
-        if odd.height:
-            raise InputError(
-                f"{path}, line {odd['LINE'][0]}: the {column.lower()} is "
-                f"{odd[column][0] or ''!r}, not a position in base pairs.\n--genes takes GTF, "
-                "GFF3, or lines of chromosome, start, end and name."
-            )
-        rows = rows.with_columns(value.cast(pl.Int64))
+    for name in ("START", "END"):
+        cells = rows[name].fill_null("").alias(f"the {name.lower()}")
+        value = cells.cast(pl.Float64, strict=False)
+        whole = cells.str.contains(r"^\d+(\.0|(\.\d+)?[eE]\+?\d+)?$") & (value % 1 == 0)
+        Column(cells, rows["LINE"].to_numpy(), path).refuse(
+            ~(whole & (value < LARGEST_POSITION)).fill_null(False),
+            "not a position. --genes takes GTF, GFF3, or lines of chromosome, start, end and name",
+        )
+        rows = rows.with_columns(value.cast(pl.Int64).alias(name))
     _refuse(rows, pl.col("CHROM").is_null(), "the range has no chromosome", path)
     return rows
 

@@ -36,13 +36,14 @@ def read_sample_list(
     layout = find_layout(read_text(path, context.memory), known_names(id_column), path)
     rows = layout.columns({str(i): i for i in range(max(layout.width, 2))}, 1)
     # The first line of a list may be an ungenotyped sample, so it takes words above numbers
-    # to show a header.
+    # to show a header, and rows that are not all FID and IID.
     numeric = layout.width > 1 and any(mostly_numbers(x) for x in rows[:, :-1] if x.count() > 1)
-    if layout.named or (numeric and starts_with_header(layout, fam)):
+    pairs = count_matches(rows, ["0", "1"], fam)
+    titled = pairs >= (rows["LINE"] > layout.line).sum()
+    if layout.named or (numeric and not titled and starts_with_header(layout, fam)):
         ids = id_columns(rows := layout.table(), fam, id_column, path)
     else:
-        paired = layout.width > 1 or count_matches(rows, ["0", "1"], fam) > 0
-        places, ids = unnamed_ids(paired, id_column)
+        places, ids = unnamed_ids(layout.width > 1 or pairs > 0, id_column)
         rows = rows.rename({str(place): name for name, place in places.items()})
     listed = np.zeros(fam.height, dtype=bool)
     listed[match_rows(rows, ids, fam, path, context, needed and rows.height > 0)["sample"]] = True

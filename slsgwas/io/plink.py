@@ -9,7 +9,7 @@ import polars as pl
 
 from slsgwas.arrays import Bytes
 from slsgwas.data.chromosomes import Chromosomes
-from slsgwas.data.genotypes import Genotypes
+from slsgwas.data.genotypes import Genotypes, pack
 from slsgwas.errors import InputError
 from slsgwas.files import is_file
 from slsgwas.io.fileset import (
@@ -195,12 +195,9 @@ def _open_bed(
 def _transpose(by_sample: Bytes, n_variants: int) -> Bytes:
     """Variant-major rows from individual-major ones."""
     n_samples, width = by_sample.shape
-    turned = np.zeros((4 * width, -(-n_samples // 4)), np.uint8)
-    step = max(4 * MB // n_samples, 1)
+    in_byte = np.array([2, -9, 1, 0], np.int8)[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3]
+    turned, step = np.empty((4 * width, -(-n_samples // 4)), np.uint8), max(MB // n_samples, 1)
     for start in range(0, width, step):
-        for sample in range(4):  # its place in the new byte
-            source = np.ascontiguousarray(by_sample[sample::4, start : start + step].T)
-            for variant in range(4):  # its place in the old byte
-                rows = slice(4 * start + variant, 4 * (start + step), 4)
-                turned[rows, : source.shape[1]] |= (source >> 2 * variant & 3) << 2 * sample
+        copies = in_byte[by_sample[:, start : start + step]].reshape(n_samples, -1)
+        turned[4 * start : 4 * (start + step)] = pack(copies.T)
     return turned[:n_variants]

@@ -18,7 +18,7 @@ from slsgwas.io.tsv import unguarded
 from slsgwas.runtime.budget import MB, default_memory
 
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]  # in order of preference
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .ods start, and .xls
 PIECE_BYTES = 2 * MB
 ALWAYS_READ = 32 * MB  # of text, whatever the budget
@@ -68,20 +68,24 @@ def text_of(
 
 
 def _decoded(data: bytes) -> str:
-    # A table is no prose, so no amount of "mess" rules an encoding out.
-    return str(charset_normalizer.from_bytes(data, threshold=99, cp_isolation=ENCODINGS).best())
+    # A table is no prose, so how much it looks like a language must not decide.
+    readings = charset_normalizer.from_bytes(data, threshold=99, cp_isolation=ENCODINGS)
+    return str(min(readings, key=lambda reading: ENCODINGS.index(reading.encoding)))
 
 
 def _first_sheet(data: bytes, path: Path) -> str:
+    """A sheet far shorter than another holds notes, and does not count."""
     try:
-        sheet = python_calamine.load_workbook(io.BytesIO(data)).get_sheet_by_index(
-            0, load_merged_cells=False
-        )
-        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        book = python_calamine.load_workbook(io.BytesIO(data))
+        sheets = [book.get_sheet_by_name(x, load_merged_cells=False) for x in book.sheet_names]
     except python_calamine.CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}. Save it as CSV.") from None
-    csv.writer(text := io.StringIO(), "excel-tab").writerows(map(_shown, row) for row in rows)
-    return text.getvalue()
+    longest = max((sheet.height for sheet in sheets), default=0)
+    csv_text = io.StringIO()
+    for sheet in [sheet for sheet in sheets if 5 * sheet.height > longest][:1]:
+        rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+        csv.writer(csv_text, "excel-tab").writerows(map(_shown, row) for row in rows)
+    return csv_text.getvalue()
 
 
 def _shown(cell: object) -> str:

@@ -3,19 +3,23 @@
 SLSGWAS_FUZZ=5000 tries that many of each kind, in place of the quick default.
 """
 
+import gzip
 import json
 import os
 import random
 import re
+from compression import zstd
 from contextlib import suppress
 
 import pytest
+import xlsxwriter
 from support import ROOT, random_genotypes, write_fileset
 
 from slsgwas import api
 from slsgwas.analyses.cohort.load import load
 from slsgwas.io.edges import read_edges
 from slsgwas.io.inputs import Inputs
+from slsgwas.io.text import read_text
 
 ROUNDS = int(os.environ.get("SLSGWAS_FUZZ", 40))
 TABLE = "FID IID y site\nF0 I0 1 Oslo\nF1 I1 2 Bergen\nF2 I2 NA Oslo\nF3 I3 1.0 Oslo\n"
@@ -91,6 +95,21 @@ def test_text_files(kind, tmp_path, context):
     for _ in range(ROUNDS):
         with suppress(api.InputError):
             read(damaged(SEEDS[kind], rng))
+
+
+@pytest.mark.parametrize("form", ["utf-8-sig", "utf-16", "utf-32", "gzip", "zstd", "xlsx"])
+def test_bytes(form, tmp_path):
+    path, rng = tmp_path / "table", random.Random(form)
+    with xlsxwriter.Workbook(path) as book:
+        book.add_worksheet().write_row(0, 0, ["IID", 1.5])
+    packed = {"gzip": gzip.compress(TABLE.encode()), "zstd": zstd.compress(TABLE.encode())}
+    clean = {**packed, "xlsx": path.read_bytes()}.get(form) or TABLE.encode(form)
+    for _ in range(ROUNDS):
+        start = rng.randrange(len(clean))
+        end = start + rng.choice([0, 1, 1, 9, len(clean)])
+        path.write_bytes(clean[:start] + rng.randbytes(rng.randrange(3)) + clean[end:])
+        with suppress(api.InputError):
+            assert read_text(path).endswith("\n")
 
 
 def test_model_files(tmp_path):

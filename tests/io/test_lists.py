@@ -38,6 +38,11 @@ def test_an_empty_list_names_nobody(tmp_path):
     assert listed(tmp_path, "") == listed(tmp_path, "FID IID\n") == [False] * 4
 
 
+def test_a_title_above_numbered_samples_is_no_header(tmp_path):
+    samples = pl.DataFrame({"FID": ["7", "8", "9"], "IID": ["7", "8", "9"]})
+    assert listed(tmp_path, "Good samples\n\n7 7\n9 9\n", samples) == [True, False, True]
+
+
 def test_a_value_does_not_pass_for_an_iid(tmp_path):
     samples = pl.DataFrame({"FID": ["7", "8", "9"], "IID": ["1"] * 3})
     text = "FamID,status\n7,1\n8,0\n"

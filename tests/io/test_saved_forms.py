@@ -54,6 +54,8 @@ def save(path, columns, rng):
     rows = [["Exported"], []] * rng.randrange(2) + rows
     if rng.random() < 0.15:
         with xlsxwriter.Workbook(path, {"default_date_format": "dd/mm/yy"}) as book:
+            if rng.random() < 0.5:
+                book.add_worksheet("Notes").write(0, 0, "See the next sheet")
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
                 sheet.write_row(number, 1, row)

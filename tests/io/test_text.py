@@ -178,6 +178,15 @@ def test_one_accent_far_down_is_decoded(save, encoding, word):
     assert read_text(save(text.encode(encoding))) == text
 
 
+def test_valid_utf_8_is_never_taken_for_another_encoding(save):
+    text = "a\t−0.804\t−1.2\n" * 30
+    assert read_text(save(text)) == text
+
+
+def test_two_lone_quotes_swallow_no_rows(save):
+    assert read_table(save('ID\tx\na\t"\nb\t1\nc\t"\n'), ["ID"])["ID"].to_list() == list("abc")
+
+
 @pytest.mark.parametrize("separator", "\t, ")
 def test_a_lone_quote_swallows_no_rows(save, separator):
     table = read_table(save('ID x\n"a 1\nb "2"\nc" 3"\n'.replace(" ", separator)), ["ID"])
