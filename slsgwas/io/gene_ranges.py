@@ -103,7 +103,7 @@ def _features(file: io.TextIOBase, path: Path) -> pl.DataFrame:
         numbers |= dict(regions.drop_nulls().rows())
         # Ensembl also has ncRNA_gene and pseudogene.
         if (found := lines.filter(text.contains(r"^[^#\t][^\t]*\t[^\t]*\t\w*gene\t"))).height:
-            genes.append(found)
+            genes.append(found.with_columns(pl.col("text") + ""))  # a copy lets the piece go
         elif not genes:
             parts = _parsed(
                 lines.filter(text.contains("^[^#].*gene_id")),

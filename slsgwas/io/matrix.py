@@ -45,8 +45,8 @@ def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
             "Name the columns: FID and IID, or just IID, and then each predictor."
         )
     sources, names = _roles(list(layout.names()), id_column, path)
-    fam = _samples(layout.table(set(sources.values())), sources, id_column, path)
-    return _fileset(fam, names, _numbers(layout, names, fam.height), path)
+    rows, values = _split(layout, set(sources.values()), names)
+    return _fileset(_samples(rows, sources, id_column, path), names, values, path)
 
 
 def matrix_from_rows(rows: pl.DataFrame, id_column: str | None, path: Path) -> Fileset:
@@ -100,12 +100,15 @@ def _samples(
     return checked_samples(fam.fill_null("0"), path)
 
 
-def _numbers(layout: Layout, names: list[str], n_samples: int) -> Floats:
-    """Predictors × samples, a few rows at a time. Only doubtful columns are ever held as text."""
-    places, marks, start = layout.names(), set(layout.marks), 0
+def _split(layout: Layout, ids: set[str], names: list[str]) -> tuple[pl.DataFrame, Floats]:
+    """The IDs, and predictors × samples. Only doubtful columns are ever held whole as text."""
+    places, marks, start, rows = layout.names(), set(layout.marks), 0, []
     picked = pl.col("cells").list.gather([places[name] for name in names], null_on_oob=True)
-    values, (doubtful, pointed) = np.empty((len(names), n_samples)), np.zeros((2, len(names)), bool)
-    for block in layout.blocks(layout.line + 1):
+    labels = {x: pl.col("cells").list.get(places[x], null_on_oob=True) + "" for x in ids}  # copies
+    values = np.empty((len(names), layout.text.count("\n")))
+    doubtful, pointed = np.zeros((2, len(names)), bool)
+    for block in layout.blocks(layout.line + 1, max(places.values()) + 1):
+        rows.append(block.select("LINE", **labels))
         cells = block.select(picked).to_series().explode(empty_as_null=False)
         if "." not in marks:
             pointed[cells.str.contains(".", literal=True).arg_true() % len(names)] = True
@@ -115,7 +118,8 @@ def _numbers(layout: Layout, names: list[str], n_samples: int) -> Floats:
         absent = cells.gather(odd).str.to_uppercase().is_in(MISSING + NO_NUMBER).fill_null(True)
         doubtful[odd[~absent.to_numpy()] % len(names)] = True
         values[:, start : (start := start + block.height)] = numbers.reshape(-1, len(names)).T
-    highest = np.fmax.reduce(values, axis=1)  # the point of 1.200 beside 850 may mark thousands
+    values = values[:, :start]
+    highest = np.fmax.reduce(values, 1, initial=0)  # beside 850, 1.200 may be above a thousand
     doubtful |= pointed & (("," in marks) | ((highest > 100) & (highest < 1000)))
     if len(again := np.flatnonzero(doubtful)):
         *columns, lines = layout.table([names[index] for index in again])
@@ -123,7 +127,7 @@ def _numbers(layout: Layout, names: list[str], n_samples: int) -> Floats:
             values[index] = parse_numbers(
                 Column(column, lines.to_numpy(), layout.path, "".join(marks))
             )
-    return values
+    return pl.concat(rows), values
 
 
 def _fileset(fam: pl.DataFrame, names: list[str], values: Floats, path: Path) -> Fileset:

@@ -84,7 +84,7 @@ def null_missing(cells: pl.Series, spellings: list[str] = MISSING) -> pl.Series:
 
 def mostly_numbers(cells: pl.Series) -> bool:
     """Whether a column is numeric, so that a word in it is a mistake and not a category."""
-    if cells.dtype.is_numeric():
+    if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
         return True
     values = null_missing(cells, [*MISSING, *NO_NUMBER, "-9"]).drop_nulls()
     # A few values with a unit are categories (10 mg, 20 mg). Many are measurements.
@@ -130,9 +130,11 @@ def parse_numbers(column: Column) -> Floats:
 
 def parse_dates(column: Column) -> Floats | None:
     """Days since 1970, or None unless most cells are dates. A time of day is ignored."""
-    cells = null_missing(column.cells.cast(pl.String), [*MISSING, *NO_NUMBER, "-9"])
+    if column.cells.cast(pl.Float64, strict=False).count() == column.cells.count():
+        return None
+    cells = null_missing(column.cells, [*MISSING, *NO_NUMBER, "-9"])
     shape = r"^(\w+)[-/.,\s]+(\w+)[-/.,\s]+(\d{4}|\d\d?)(?:[T ]\d\d?:\d\d.*)?$"
-    if 2 * cells.drop_nulls().head(99).str.contains(shape).sum() < min(max(cells.count(), 1), 99):
+    if not cells.count() or 2 * cells.str.contains(shape).sum() < cells.count():
         return None
     dates = cells.str.replace(shape, "${1}-${2}-${3}")
     readings = [dates.str.to_date(form, strict=False) for form in DATE_FORMATS]

@@ -18,7 +18,7 @@ from slsgwas.errors import InputError
 from slsgwas.genetics.matching import counted_alleles
 from slsgwas.io.fileset import Fileset, Part, checked_samples, checked_variants, join_parts
 from slsgwas.io.inputs import member
-from slsgwas.io.plink import bim_table, conversion, fam_table, plink_columns, require_files
+from slsgwas.io.plink import conversion, plink_columns, require_files, six_columns
 from slsgwas.io.text import read_text
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
@@ -46,7 +46,7 @@ class PgenFileset:
                 raise InputError(f"{path} states {stated[1]} autosomes. Drop --chr-set.")
             species = Chromosomes(int(stated[1]))
         if (found := _header(text, "CHROM", ["POS", "ID", "REF", "ALT"], path)) is None:
-            bim = bim_table(text, path)
+            bim = six_columns(text, list(PVAR_NAMES), path)
         else:
             bim = _columns(text, *found, PVAR_NAMES, path)
         bim = checked_variants(bim, path, species or Chromosomes())
@@ -141,7 +141,7 @@ def _columns(
 
 def _read_psam(path: Path, memory: int) -> pl.DataFrame:
     if (found := _header(text := read_text(path, memory), "FID|IID", ["IID"], path)) is None:
-        return checked_samples(fam_table(text, path), path)
+        return checked_samples(six_columns(text, [*PSAM_NAMES, "TRAIT"], path), path)
     # Several traits are a choice for --pheno and --pheno-name to make.
     traits = [name for name in found[1] if name not in {*PSAM_NAMES.values(), "SID"}]
     extra = {"TRAIT": traits[0]} if len(traits) == 1 else {}

@@ -1,5 +1,6 @@
 """Checking, opening and writing PLINK 1 filesets."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -50,11 +51,11 @@ def read_filesets(
     parts = []
     for prefix in prefixes:
         fam_path, bim_path = Path(f"{prefix}.fam"), member(prefix, ".bim")
-        fam = checked_samples(fam_table(read_text(fam_path, context.memory), fam_path), fam_path)
-        bim = bim_table(read_text(bim_path, context.memory), bim_path)
+        fam = six_columns(read_text(fam_path, context.memory), FAM_COLUMNS, fam_path)
+        bim = six_columns(read_text(bim_path, context.memory), BIM_COLUMNS, bim_path)
         bim = checked_variants(bim, bim_path, species or Chromosomes())
         rows = _open_bed(prefix, fam.height, bim.height, species, context)
-        parts.append(Part(fam_path, fam, bim, rows, species))
+        parts.append(Part(fam_path, checked_samples(fam, fam_path), bim, rows, species))
     return join_parts(parts, context)
 
 
@@ -108,22 +109,12 @@ def conversion(source: list[str], stem: str, species: Chromosomes | None) -> str
     return f"Convert it, then use --bfile {shlex.quote(out)}:\n  {command}"
 
 
-def fam_table(text: str, path: Path) -> pl.DataFrame:
-    return _six_columns(text, FAM_COLUMNS, "TRAIT", "-9", path)
-
-
-def bim_table(text: str, path: Path) -> pl.DataFrame:
-    return _six_columns(text, BIM_COLUMNS, "CM", "0", path)
-
-
-def _six_columns(
-    text: str, names: list[str], optional: str, blank: str, path: Path
-) -> pl.DataFrame:
-    """One of them may be left out of the whole file."""
-    short = max((len(line.split()) for line in text[:9999].split("\n")), default=0) == 5
-    places = {x: i for i, x in enumerate(x for x in names if not short or x != optional)}
-    table = plink_columns(text, places, names, path)
-    return table.with_columns(pl.lit(blank).alias(optional)) if short else table
+def six_columns(text: str, names: list[str], path: Path) -> pl.DataFrame:
+    """A .fam's or a .bim's columns. The trait or the centimorgans may be left out of every line."""
+    six = re.search(r"(?m)^[ \t]*+(\S++[ \t]++){5}\S", text)
+    blanks = {x: pl.lit(y) for x, y in {"TRAIT": "-9", "CM": "0"}.items() if x in names and not six}
+    places = {x: i for i, x in enumerate(x for x in names if x not in blanks)}
+    return plink_columns(text, places, names, path).with_columns(**blanks)
 
 
 def plink_columns(

@@ -91,12 +91,13 @@ def match_rows(
     keys = _respelt(keys, theirs, rows["LINE"], path, context)
     found = _among(keys, theirs)
     if not found.any():
-        iids = _keys(fam, ["IID"])
-        alone = len(ids) > 1 and _among(_keys(rows, ids[1:2]), iids.filter(iids.is_unique())).any()
-        if needed or alone:
-            advice = "IDs must match as written. --id-column NAME picks another column of a header."
-            if alone:
-                advice = f"The FIDs differ. Add --id-column {ids[1]} to match without them."
+        # Even a list that may match nobody must not miss samples that it names in another way.
+        iids = (iids := _keys(fam, ["IID"])).filter(iids.is_unique())
+        named = [_among(_keys(rows, [name]), iids).any() for name in ids]
+        advice = "IDs must match as written. --id-column NAME picks another column of a header."
+        if any(named[1:2]):
+            advice = f"The FIDs differ. Add --id-column {ids[1]} to match without them."
+        if needed or any(named) or _among(keys, _keys(fam, ["FID"])).any():
             raise InputError(
                 f"No sample in {path} is in the genotype files.\n  Its IDs: {examples(keys)}\n"
                 f"  Their FID and IID: {examples(_keys(fam, ['FID', 'IID']))}\n{advice}"

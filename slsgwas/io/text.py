@@ -104,16 +104,17 @@ def single_spaced(text: str, space: str) -> str:
 
 def split(text: str, separator: str, first: int = 1) -> pl.DataFrame:
     """LINE and the list `cells` of each row that is not empty. Empty cells are null."""
-    cell = pl.element().str.strip_chars()
-    if separator == WHITESPACE:
-        text = single_spaced(text, separator)
+    text, cell = single_spaced(text, separator) if separator == WHITESPACE else text, pl.element()
+    if not text.isascii() or any(blank in text for blank in {" ", "\t"} - {separator}):
+        cell = cell.str.strip_chars()
     if '"' in text:
         try:
-            text, separator, cell = "".join(_unquoted(text, separator)), _UNIT, unguarded(cell)
+            text, separator = "".join(_unquoted(text, separator)), _UNIT
+            cell = unguarded(cell) if "'" in text else cell
         except csv.Error:  # a lone quote is part of its cell, and swallows no rows
             cell = without_quotes(cell)
     filled = pl.col("cells").str.strip_chars(f'{separator} \t"') != ""
-    cells = pl.col("cells").str.split(separator).list.eval(pl.when(cell != "").then(cell))
+    cells = pl.col("cells").str.split(separator).list.eval(cell.replace("", None))
     return numbered_lines(text, first, "cells").filter(filled).with_columns(cells)
 
 

@@ -38,6 +38,13 @@ def test_an_empty_list_names_nobody(tmp_path):
     assert listed(tmp_path, "") == listed(tmp_path, "FID IID\n") == [False] * 4
 
 
+@pytest.mark.parametrize("text", ["a withdrew\n", "g\n", "c g\n", "0 a\n", "A\n"])
+def test_a_list_that_may_match_nobody_misses_nobody(tmp_path, text):
+    (tmp_path / "list").write_text(text)
+    with pytest.raises(InputError, match=r"[Nn]o sample"):
+        read_sample_list(tmp_path / "list", SAMPLES, Context(), needed=False)
+
+
 def test_a_title_above_numbered_samples_is_no_header(tmp_path):
     samples = pl.DataFrame({"FID": ["7", "8", "9"], "IID": ["7", "8", "9"]})
     assert listed(tmp_path, "Good samples\n\n7 7\n9 9\n", samples) == [True, False, True]

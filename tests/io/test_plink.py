@@ -118,6 +118,7 @@ def test_padding_bits_are_ignored(tmp_path, context):
         ("bim", lambda b: b.replace(b"3000", b"3.5"), "line 3: the position"),
         ("bim", lambda b: b.replace(b"\t3000", b""), "line 3: too few columns"),
         ("bim", lambda b: b.replace(b"1\tsnp1", b"29\tsnp1"), "(?s)line 2.* 29.*--chr-set"),
+        ("bim", lambda b: b.replace(b"\t0", b"", 5), "line 1: too few columns"),
         ("bim", lambda b: b"", "is empty"),
         ("fam", lambda b: b"a b\n", "line 1: too few columns"),
         ("fam", lambda b: b.replace(b"F4\tI4", b"F1\tI1"), "lines 2 and 5: sample F1 I1"),
