@@ -25,14 +25,15 @@ from slsgwas.io.inputs import Inputs
 from slsgwas.io.layout import ROW_NAMES, canonical
 from slsgwas.io.matrix import matrix_from_rows, unplaced
 from slsgwas.io.numbers import as_text
-from slsgwas.io.sample_ids import ID_NAMES, known_names
+from slsgwas.io.sample_ids import INDIVIDUAL_NAMES, known_names
+from slsgwas.io.text import refuse_rows
 from slsgwas.runtime.budget import MB
 from slsgwas.runtime.context import Context
 
 CALLS_PER_BLOCK = 2**22
 # The names that each column may have. The last of several is pandas-plink's.
 SAMPLE_NAMES = {
-    "IID": ["IID", *sorted(ID_NAMES - {"FID", "IID", "ID_1"}), ROW_NAMES],
+    "IID": [*INDIVIDUAL_NAMES, ROW_NAMES],
     "FID": ["FID"],
     "FATHER": ["PAT", "FATHER"],
     "MOTHER": ["MAT", "MOTHER"],
@@ -137,8 +138,7 @@ def _described(
             raise InputError(f"{table.label} needs a column {key}, and has {given.columns[:-1]}.")
         rows = given.select("LINE", **{ours: each[0] for ours, each in found.items() if each})
         rows = rows.with_columns(as_text(rows[key]))
-        if rows[key].has_nulls() and key == "IID":
-            raise InputError(f"{table.label}, line {rows[key].is_null().arg_true()[0] + 1}: no ID.")
+        refuse_rows(rows, rows[key].is_null() & (key == "IID"), "no ID", table.label)
     filled = {
         name: pl.col(name).fill_null(blank) if name in rows else pl.lit(blank)
         for name, blank in blanks.items()

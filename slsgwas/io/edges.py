@@ -10,7 +10,7 @@ from slsgwas.data.variants import Edges
 from slsgwas.errors import InputError
 from slsgwas.io.layout import find_layout
 from slsgwas.io.numbers import Column, parse_numbers
-from slsgwas.io.text import read_text, without_quotes
+from slsgwas.io.text import read_text, refuse_rows, without_quotes
 from slsgwas.runtime.context import Context
 
 COLUMNS = ["ID_A", "ID_B", "R", "WEIGHT", "A1_A", "A1_B"]
@@ -37,18 +37,16 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
     table = layout.table(found)
     lines = table["LINE"].to_numpy()
 
-    def refuse(rows: pl.DataFrame, cause: str) -> None:
-        if rows.height:
-            line, a, b = rows.select("LINE", "ID_A", "ID_B").fill_null("?").row(0)
-            raise InputError(f"{path}, line {line}: the edge from {a} to {b} {cause}.")
+    def refuse(odd: pl.Expr, cause: str) -> None:
+        refuse_rows(table, odd, "the edge from {ID_A} to {ID_B} " + cause, path)
 
-    refuse(table.filter(pl.any_horizontal(pl.col("ID_A", "ID_B").is_null())), "lacks an ID")
+    refuse_rows(table, table["ID_A"].is_null() | table["ID_B"].is_null(), "it lacks an ID", path)
     source = next((name for name in ("WEIGHT", "R") if name in table), None)
     values = parse_numbers(Column(table[source], lines, path, layout.marks)) if source else 1.0
     table = table.with_columns(value=values)
-    refuse(table.filter(pl.col("value").is_nan()), f"has no {source}")
+    refuse(pl.col("value").is_nan(), f"has no {source}")
     largest = 1 + 1e-6 if source == "R" else 1e6
-    refuse(table.filter(pl.col("value").abs() > largest), f"has {source} beyond ±{largest:.0f}")
+    refuse(pl.col("value").abs() > largest, f"has {source} beyond ±{largest:.0f}")
 
     listed, names = table, _names(variants)
     for end in "AB":
@@ -60,7 +58,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
         if f"A1_{end}" in table:
             allele = pl.col(f"A1_{end}").str.to_uppercase()
             same, other = (allele.eq_missing(pl.col(f"{x}{end}")) for x in ("first", "second"))
-            refuse(table.filter(~same & ~other), f"has an A1_{end} that the .bim does not have")
+            refuse(~same & ~other, f"has an A1_{end} that the .bim does not have")
             table = table.with_columns(
                 value=pl.when(same).then("value").otherwise(-pl.col("value"))
             )
@@ -78,7 +76,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
     )
     table = table.sort("left", "right", maintain_order=True)
     repeated = ((pl.col("left").diff() == 0) & (pl.col("right").diff() == 0)).fill_null(False)
-    conflicts = table.filter(repeated & (pl.col("value").diff().abs() > 1e-6))
+    conflicts = repeated & (pl.col("value").diff().abs() > 1e-6)
     refuse(conflicts, f"is also on an earlier line, with another {source or 'pair of alleles'}")
     left, right, value = table.filter(~repeated).select("left", "right", "value")
     return Edges(left.to_numpy(), right.to_numpy(), value.to_numpy().astype(np.float32)), source

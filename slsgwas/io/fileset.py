@@ -13,6 +13,7 @@ from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.matrix import Matrix
 from slsgwas.errors import InputError
+from slsgwas.io.text import refuse_rows
 from slsgwas.runtime.context import Context
 
 FAM_COLUMNS = ["FID", "IID", "FATHER", "MOTHER", "SEX", "TRAIT"]
@@ -100,12 +101,8 @@ def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.
     """Takes BIM_COLUMNS as text, and LINE."""
     positions = bim["POS"].cast(pl.Float64, strict=False)  # R writes 100000 as 1e+05
     whole = ((positions == positions.floor()) & (positions.abs() < 2.0**53)).fill_null(False)
-    if not whole.all():
-        line, position = bim.filter(~whole).select("LINE", "POS").row(0)
-        raise InputError(
-            f"{path}, line {line}: the position {position!r} is not a whole number.\n"
-            f"Write 0 if it is unknown. A .bim has no header, and holds {' '.join(BIM_COLUMNS)}."
-        )
+    advice = f"Write 0 if it is unknown. A .bim has no header, and holds {' '.join(BIM_COLUMNS)}"
+    refuse_rows(bim, ~whole, "the position {POS!r} is not a whole number.\n" + advice, path)
     runs = bim["CHROM"].rle().struct.unnest()  # few, so the work on codes is cheap
     codes = runs["value"].unique(maintain_order=True).to_list()
     for code in codes:

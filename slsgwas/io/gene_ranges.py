@@ -12,7 +12,7 @@ from slsgwas.data.genes import stable_id
 from slsgwas.errors import InputError
 from slsgwas.io.layout import Layout, canonical, find_layout
 from slsgwas.io.numbers import Column
-from slsgwas.io.text import ALWAYS_READ, PIECE_BYTES, numbered_lines, opened, text_of
+from slsgwas.io.text import ALWAYS_READ, PIECE_BYTES, numbered_lines, opened, refuse_rows, text_of
 
 FORMATS = {
     "range": "a PLINK range list (1-based, both ends included)",
@@ -48,8 +48,8 @@ def read_gene_ranges(
             ranges, form = _table(find_layout(text_of(file, path, memory), known, path), form)
     if not ranges.height:
         raise InputError(f"{path} holds no genes when read as {FORMATS[form]}.")
-    _refuse(ranges, pl.col("START") > pl.col("END"), "the range ends before it starts", path)
-    _refuse(ranges, pl.col("GENE").is_null(), "the gene has no name", path)
+    refuse_rows(ranges, pl.col("START") > pl.col("END"), "the range ends before it starts", path)
+    refuse_rows(ranges, pl.col("GENE").is_null(), "the gene has no name", path)
     if form == "bed":
         ranges = ranges.with_columns(pl.col("START") + 1).filter(pl.col("START") <= pl.col("END"))
     codes = ranges["CHROM"].unique()  # pandas may write 1 as 1.0
@@ -81,12 +81,12 @@ def _table(layout: Layout, form: str | None) -> tuple[pl.DataFrame, str]:
         if form == "range":
             way_out = "Say which it is with --genes-format bed or --genes-format range"
             zero = f"a start of 0 suggests BED, but the name does not end in .bed.\n{way_out}"
-            _refuse(ranges, pl.col("START") == 0, zero, path)
+            refuse_rows(ranges, pl.col("START") == 0, zero, path)
             wide = (
                 "too many columns for a range list, and no strand in the sixth as in BED.\n"
                 f"The first four must be chromosome, start, end and name. {way_out}"
             )
-            _refuse(rows, pl.col("5").is_not_null(), wide, path)
+            refuse_rows(rows, pl.col("5").is_not_null(), wide, path)
     return ranges, form
 
 
@@ -105,11 +105,8 @@ def _features(file: io.TextIOBase, path: Path) -> pl.DataFrame:
         if (found := lines.filter(text.contains(r"^[^#\t][^\t]*\t[^\t]*\t\w*gene\t"))).height:
             genes.append(found.with_columns(pl.col("text") + ""))  # a copy lets the piece go
         elif not genes:
-            parts = _parsed(
-                lines.filter(text.contains("^[^#].*gene_id")),
-                path,
-                ["gene_name", "gene", "gene_id"],
-            )
+            parts = lines.filter(text.contains("^[^#].*gene_id"))
+            parts = _parsed(parts, path, ["gene_name", "gene", "gene_id"])
             spans.append(_spanned(parts.with_columns(PART=_attribute("transcript_id"))))
         first += max(lines.height - 1, 1)
     if genes:
@@ -134,7 +131,7 @@ def _attribute(key: str) -> pl.Expr:
 def _parsed(lines: pl.DataFrame, path: Path, name_keys: list[str]) -> pl.DataFrame:
     cells = pl.col("text").str.split_exact("\t", 8).struct
     rows = lines.select("LINE", **{name: cells[i] for name, i in FEATURE_CELLS.items()})
-    _refuse(rows, pl.col("ATTRIBUTES").is_null(), "a feature needs nine tab-separated cells", path)
+    refuse_rows(rows, pl.col("ATTRIBUTES").is_null(), "a feature needs nine cells, with tabs", path)
     return _positioned(rows, path).with_columns(
         GENE=pl.coalesce(map(_attribute, name_keys)),
         ALIAS=stable_id(pl.coalesce(_attribute("gene_id"), _attribute("ID"))),
@@ -157,10 +154,5 @@ def _positioned(rows: pl.DataFrame, path: Path) -> pl.DataFrame:
             "not a position. --genes takes GTF, GFF3, or lines of chromosome, start, end and name",
         )
         rows = rows.with_columns(value.cast(pl.Int64).alias(name))
-    _refuse(rows, pl.col("CHROM").is_null(), "the range has no chromosome", path)
+    refuse_rows(rows, pl.col("CHROM").is_null(), "the range has no chromosome", path)
     return rows
-
-
-def _refuse(rows: pl.DataFrame, odd: pl.Expr, cause: str, path: Path) -> None:
-    if (found := rows.filter(odd)).height:
-        raise InputError(f"{path}, line {found['LINE'][0]}: {cause}.")

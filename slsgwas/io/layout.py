@@ -10,7 +10,7 @@ from statistics import multimode
 import polars as pl
 
 from slsgwas.errors import InputError
-from slsgwas.io.text import PIECE_BYTES, WHITESPACE, split
+from slsgwas.io.text import PIECE_BYTES, WHITESPACE, refuse_rows, split
 
 DELIMITERS = "\t;,|"  # in order of preference
 ROW_NAMES = "ROWNAMES"  # our name for the unnamed first column that R and pandas write
@@ -73,7 +73,9 @@ class Layout:
             while quotes % 2 and (end := text.find("\n", stop) + 1):  # a cell of several lines
                 quotes, stop = quotes + text.count('"', stop, end), end
             rows = split(text[start:stop], self.separator, first)
-            yield rows if width is None else self._fitted(rows, width)
+            if width is not None:
+                self._check_width(rows, width)
+            yield rows
             if stop == len(text):
                 return
             first, start = first + text.count("\n", start, stop), stop
@@ -94,21 +96,16 @@ class Layout:
         places = {name: names[name] for name in (names if only is None else only)}
         return self.columns(places, self.line + 1, max(names.values(), default=0) + 1)
 
-    def _fitted(self, rows: pl.DataFrame, width: int) -> pl.DataFrame:
+    def _check_width(self, rows: pl.DataFrame, width: int) -> None:
         """Refuses rows whose cells could belong to other columns."""
-        cells = pl.col("cells").list
-        problems = {
-            "more": cells.slice(max(width, len(self.cells))).list.drop_nulls().list.len() > 0
-        }
-        problems["fewer"] = (cells.len() < width) & (self.separator == WHITESPACE)
-        for problem, odd in problems.items():
-            if len(lines := rows.filter(odd)["LINE"]):
-                raise InputError(
-                    f"{self.path}, line {lines[0]}: {problem} cells than the table's {width} "
-                    "columns. Write NA for a missing value, and put a pair of quotes around a name "
-                    "or value that holds the separator."
-                )
-        return rows
+        cause = (
+            f" cells than the table's {width} columns. Write NA for a missing value, and put a "
+            "pair of quotes around a name or value that holds the separator"
+        )
+        extra = rows["cells"].list.slice(max(width, len(self.cells))).list.drop_nulls()
+        refuse_rows(rows, extra.list.len() > 0, "more" + cause, self.path)
+        if self.separator == WHITESPACE:
+            refuse_rows(rows, rows["cells"].list.len() < width, "fewer" + cause, self.path)
 
 
 def canonical(name: str) -> str:

@@ -22,8 +22,8 @@ from slsgwas.io.numbers import (
     as_text,
     parse_numbers,
 )
-from slsgwas.io.sample_ids import ID_NAMES, known_names
-from slsgwas.io.text import read_text
+from slsgwas.io.sample_ids import ID_NAMES, INDIVIDUAL_NAMES, known_names
+from slsgwas.io.text import read_text, refuse_rows
 from slsgwas.runtime.context import Context
 
 BYTES_PER_CELL = 12  # as a number, and again in single precision when it is standardised
@@ -67,13 +67,8 @@ def unplaced(names: list[str], path: Path) -> pl.DataFrame:
 
 def _roles(names: list[str], id_column: str | None, path: Path) -> tuple[dict[str, str], list[str]]:
     """The columns that stand for those of a .fam, and the predictors. A lone ID is the FID too."""
-    wanted = [
-        column_name(canonical(id_column or "IID")),
-        "IID",
-        "ID_2",
-        *sorted(ID_NAMES - {"FID"}),
-    ]
-    individual = next((name for name in [*wanted, "FID"] if name in names), names[0])
+    wanted = [column_name(canonical(id_column or "IID")), *INDIVIDUAL_NAMES, "FID"]
+    individual = next((name for name in wanted if name in names), names[0])
     sources = {"FID": "FID" if "FID" in names else individual, "IID": individual}
     sources |= RAW_COLUMNS if set(RAW_COLUMNS.values()) <= set(names) else {}
     taken = {*sources.values(), *ID_NAMES, ROW_NAMES}
@@ -95,8 +90,7 @@ def _samples(
         raise InputError(
             f"{path} does not say which column is the ID. Name it IID, or give --id-column NAME."
         )
-    if len(nameless := fam["LINE"].filter(fam["IID"].is_null())):
-        raise InputError(f"{path}, line {nameless[0]}: no sample ID.")
+    refuse_rows(fam, fam["IID"].is_null(), "no sample ID", path)
     return checked_samples(fam.fill_null("0"), path)
 
 

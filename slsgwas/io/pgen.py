@@ -103,16 +103,11 @@ def read_pgen_filesets(
 ) -> Fileset:
     filesets = [PgenFileset.at(prefix, species, context.memory) for prefix in prefixes]
     if (size := sum(x.fam.height * x.bim.height // 4 for x in filesets)) > context.memory // 2:
-        sources = {
-            x: ["plink2", "--pfile", x, *["vzs"] * (member(x, ".pvar").suffix == ".zst")]
-            for x in prefixes
-        }
-        raise InputError(
-            f"Decoding the .pgen needs --memory {2 * size // MB + 1}, while a .bed can stream.\n"
-            + "\n".join(
-                conversion([*x, "--max-alleles", "2"], stem, species) for stem, x in sources.items()
-            )
-        )
+        lines = [f"Decoding the .pgen needs --memory {2 * size // MB + 1}, while a .bed streams."]
+        for x in prefixes:
+            source = ["--pfile", x, *["vzs"] * (member(x, ".pvar").suffix == ".zst")]
+            lines.append(conversion(["plink2", *source, "--max-alleles", "2"], x, species))
+        raise InputError("\n".join(lines))
     parts = [each.hard_calls(context, wanted) for each in filesets]
     if multiallelic := sum(int(part.bim["A1"].str.contains(",").sum()) for part in parts):
         context.note(f"Multiallelic variants, whose ALT alleles count together: {multiallelic:,}.")
@@ -122,7 +117,7 @@ def read_pgen_filesets(
 
 def _header(text: str, first: str, needed: list[str], path: Path) -> tuple[int, list[str]] | None:
     """The last of the # lines at the top and its names, or None for the layout of PLINK 1."""
-    if not (top := re.match(rf"(?:#.*\n)*#((?:{first})\s.*\n|IID\n)", text)):
+    if not (top := re.match(rf"(?:#.*\n)*#((?:{first})\b.*\n)", text)):
         return None
     line, names = top[0].count("\n"), top[1].split()
     if len(set(names)) < len(names) or not set(needed) <= set(names):

@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import polars as pl
 
+from slsgwas.arrays import Ints
 from slsgwas.data.models import PENALTIES, ModelId
 from slsgwas.errors import InputError
 from slsgwas.files import File, is_file
 from slsgwas.io.numbers import Column, parse_numbers
 from slsgwas.io.output import Content, pieces
-from slsgwas.io.text import read_text
+from slsgwas.io.text import read_text, refuse_rows
 from slsgwas.io.tsv import as_written
 
 # Names are text as written, even "NA" or "1e5". In any other column NA is missing.
@@ -63,16 +64,12 @@ class FinishedRun:
             raise InputError(f"{path} is not a table as slsgwas writes it. Run again.") from None
         if absent := [name for name in needed if name not in table]:
             raise InputError(f"{path} has no column {absent[0]}. Run the command again.")
-        lines = pl.int_range(2, table.height + 2, eager=True)
-        filled = table.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        table, lines = table.filter(filled), lines.filter(filled)
-        for column in table:
-            if column.has_nulls() and column.name in needed:
-                raise InputError(
-                    f"{path}, line {lines.filter(column.is_null())[0]}: {column.name} is empty. "
-                    "Run the command again."
-                )
-        return as_written(pl.DataFrame([_typed(column, lines, path) for column in table]))
+        filled = pl.any_horizontal(pl.exclude("LINE").is_not_null())
+        rows = table.with_columns(LINE=pl.int_range(2, table.height + 2)).filter(filled)
+        for name in needed:
+            refuse_rows(rows, rows[name].is_null(), f"{name} is empty. Run the command again", path)
+        lines = rows["LINE"].to_numpy()
+        return as_written(pl.DataFrame([_typed(rows[name], lines, path) for name in table.columns]))
 
     def words(self, suffix: str) -> list[str]:
         """The entries of a list without a header, such as fitted.snplist."""
@@ -119,7 +116,7 @@ class UnsavedRun(FinishedRun):
         return table
 
 
-def _typed(column: pl.Series, lines: pl.Series, path: Path) -> pl.Series:
+def _typed(column: pl.Series, lines: Ints, path: Path) -> pl.Series:
     name = column.name
     if name in NAMES:
         return column
@@ -134,7 +131,5 @@ def _typed(column: pl.Series, lines: pl.Series, path: Path) -> pl.Series:
     if numbers.null_count() == column.null_count():
         return numbers.cast(pl.Int64, strict=False) if name in WHOLE else numbers
     if name in REAL | WHOLE:
-        return pl.Series(
-            name, parse_numbers(Column(column, lines.to_numpy(), path)), nan_to_null=True
-        )
+        return pl.Series(name, parse_numbers(Column(column, lines, path)), nan_to_null=True)
     return column

@@ -8,13 +8,13 @@ import polars as pl
 from slsgwas.errors import InputError
 from slsgwas.io.layout import ROW_NAMES, Layout, canonical, column_name
 from slsgwas.io.numbers import MISSING, NUMBER, as_text
+from slsgwas.io.text import refuse_rows
 from slsgwas.runtime.context import Context
 
 _STEMS = ["SAMPLE", "SUBJECT", "INDIVIDUAL", "PARTICIPANT", "PATIENT"]
-ID_NAMES = frozenset(
-    ["FID", "IID", "ID_1", "ID_2", "ID", "EID", "F.EID", "SAMPLES", *_STEMS]
-    + [f"{stem}{joint}ID" for stem in _STEMS for joint in ("", "_", ".", " ")]
-)
+INDIVIDUAL_NAMES = ["IID", "ID_2", "ID", "EID", "F.EID", "SAMPLES"]
+INDIVIDUAL_NAMES += [stem + end for stem in _STEMS for end in ("", "ID", "_ID", ".ID", " ID")]
+ID_NAMES = frozenset(["FID", "ID_1", *INDIVIDUAL_NAMES])
 # A long number that a spreadsheet has cut short: 1.23457E+11, or 15 digits and then zeros.
 ROUNDED = r"(?i)\d(\.\d+)?e\+(1[1-9]|[2-9]\d)\b|\d{15}0+\b"
 
@@ -81,12 +81,6 @@ def match_rows(
     needed: bool = True,
 ) -> pl.DataFrame:
     """Each `row` with each `sample` of the .fam that it is about. Unless `needed`, maybe none."""
-
-    def refuse(odd: pl.Series, cause: str) -> None:
-        if odd.any():
-            row = odd.arg_true()[0]
-            raise InputError(f"{path}, line {rows['LINE'][row]}: {cause.format(keys[row])}")
-
     theirs = _fam_keys(keys := _keys(rows, ids), ids, fam)
     keys = _respelt(keys, theirs, rows["LINE"], path, context)
     found = _among(keys, theirs)
@@ -105,13 +99,12 @@ def match_rows(
     people = theirs
     if "SID" in fam:  # a row without an SID is about all of a person's samples
         people = theirs.filter(_keys(fam, ["FID", "FILE_IID"]).is_first_distinct())
-    refuse(
-        _among(keys, people.filter(people.is_duplicated())),
-        "several genotyped samples have the ID {}. Give FID and IID columns that tell them apart.",
-    )
+    shared = _among(keys, people.filter(people.is_duplicated()))
+    cause = "several genotyped samples have the ID {key}. Give an FID and IID that tell them apart"
+    refuse_rows(rows.select("LINE", key=keys), shared, cause, path)
     if keys.has_nulls():  # half an ID would lose a genotyped sample unnoticed
         half = _among(_keys(rows, ids[:1]), _keys(fam, ["FID"]).append(_keys(fam, ["IID"])))
-        refuse(keys.is_null() & half, "one ID, where other lines have FID and IID.")
+        refuse_rows(rows, keys.is_null() & half, "one ID, where others have FID and IID", path)
     context.note(
         f"{path}: matched {_among(theirs, keys).sum():,} of {len(theirs):,} samples by "
         f"{theirs.name}; {(~found).sum():,} other rows ignored."

@@ -137,3 +137,10 @@ def numbered_lines(text: str, first: int, name: str) -> pl.DataFrame:
 
 def without_quotes(cells: pl.Expr) -> pl.Expr:
     return cells.str.replace(r'^"([^"]*)"$', "${1}")
+
+
+def refuse_rows(rows: pl.DataFrame, odd: pl.Expr | pl.Series, cause: str, path: Path) -> None:
+    """An error at the LINE of the first odd row, if there is one. `cause` may name its {CELLS}."""
+    if (found := rows.filter(odd)).height:
+        row = found.row(0, named=True)
+        raise InputError(f"{path}, line {row['LINE']}: {cause.format_map(row)}.")

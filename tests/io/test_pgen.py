@@ -61,6 +61,12 @@ def test_alt_alleles_count_together(from_vcf):
     assert variant(from_vcf("C,T . . . GT", "0/0 0/2 1/2 ./.")) == ("C,T", "A", 0.5, 0.25)
 
 
+def test_a_psam_of_ids_alone(from_vcf):
+    prefix = from_vcf("C . . . GT", "0/0 0/1 1/1 0/1")
+    write_rows(f"{prefix}.psam", [["# made by hand"], ["#IID"], *"abcd"])
+    assert api.qc(api.Inputs(pfile=prefix)).samples["IID"].to_list() == list("abcd")
+
+
 def test_uncertain_dosages_are_missing(from_vcf):
     prefix = from_vcf("C . . . DS", "0.05 1.95 0.5 2", "dosage=DS")
     assert variant(prefix) == ("C", "A", pytest.approx(2 / 3), 0.25)
