@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import click
 
-_CONVERT = "Convert the data with plink2 --make-bed, and give --bfile PREFIX."
 _PLINK_FLAGS = {
-    "--file --tfile --ped --map --vcf --bcf --bgen --gen --data": _CONVERT,
+    "--file --ped --map --vcf --bcf --bgen": (
+        "Give the file as --bfile, and slsgwas shows the PLINK command that converts it."
+    ),
+    "--tfile --gen --data": "Convert the data with plink1.9 --make-bed, and give --bfile PREFIX.",
     "--bed --bim --fam": "Give the three files one prefix, and name it with --bfile PREFIX.",
     "--pgen --pvar --psam": "Give the three files one prefix, and name it with --pfile PREFIX.",
     "--assoc --logistic --linear --glm --adjust": "`slsgwas screen` tests each SNP on its own.",
