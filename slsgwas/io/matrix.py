@@ -46,14 +46,16 @@ def read_matrix(path: Path, id_column: str | None, context: Context) -> Fileset:
         )
     sources, names = _roles(list(layout.names()), id_column, path)
     rows, values = _split(layout, set(sources.values()), names)
-    return _fileset(_samples(rows, sources, id_column, path), names, values, path)
+    fam = _samples(rows, sources, id_column, path)
+    filled = next(layout.blocks(fam["LINE"][-1]))["cells"][0].count() > rows.width - 1
+    return _fileset(fam, names, values, filled, path)
 
 
 def matrix_from_rows(rows: pl.DataFrame, id_column: str | None, path: Path) -> Fileset:
     sources, names = _roles(rows.columns[:-1], id_column, path)
     fam, lines = _samples(rows, sources, id_column, path), rows["LINE"].to_numpy()
     values = np.array([parse_numbers(Column(rows[name], lines, path)) for name in names])
-    return _fileset(fam, names, values, path)
+    return _fileset(fam, names, values, not np.isnan(values[:, -1]).all(), path)
 
 
 def unplaced(names: list[str], path: Path) -> pl.DataFrame:
@@ -124,9 +126,12 @@ def _split(layout: Layout, ids: set[str], names: list[str]) -> tuple[pl.DataFram
     return pl.concat(rows), values
 
 
-def _fileset(fam: pl.DataFrame, names: list[str], values: Floats, path: Path) -> Fileset:
+def _fileset(
+    fam: pl.DataFrame, names: list[str], values: Floats, filled: bool, path: Path
+) -> Fileset:
+    """`filled` says whether the last row holds more than an ID."""
     last, lines = fam["IID"][-1], fam["LINE"].to_numpy()
-    if last.lower() in FOOTERS or (len(names) > 1 and np.isnan(values[:, -1]).all()):
+    if last.lower() in FOOTERS or (len(names) > 1 and not filled):
         raise InputError(
             f"{path}, line {lines[-1]}: {last} is a total, a note, or a sample without values. "
             "Delete that row."

@@ -64,7 +64,8 @@ def text_of(
         raise InputError(f"{path} is not text. Save it as UTF-8 text (in Excel: CSV UTF-8).")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    return text.replace("\N{NO-BREAK SPACE}", " ") + "\n" * (not text.endswith("\n"))
+    text = text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{BYTE ORDER MARK}", "")
+    return text + "\n" * (not text.endswith("\n"))
 
 
 def _decoded(data: bytes) -> str:

@@ -7,7 +7,6 @@ import polars as pl
 
 ROWS_PER_WRITE = 100_000
 _FORMULA = r"""'*"?(?:[=@]|[-+](?:[^\d.]|[\d.]+[^\d.eE]|[\d.]+[eE][-+]?\d*[^-+\d]))"""
-_AWKWARD = r"""^[-+=@]|["']"""
 
 
 def tsv(
@@ -38,8 +37,8 @@ def guarded(table: pl.DataFrame) -> pl.DataFrame:
 
     A word that is already between double quotes, as R writes IDs, stays as it is.
     """
-    texts = (column for column in table if column.dtype == pl.String)
-    if not (names := [column.name for column in texts if column.str.contains(_AWKWARD).any()]):
+    texts = {x.name: x.str.join().item() for x in table if x.dtype == pl.String}  # a quick look
+    if not (names := [name for name in texts if any(mark in texts[name] for mark in "\"'=@+-")]):
         return table
     cells = pl.col(names).str.replace(f"^({_FORMULA})", "'${1}")
     loose = cells.str.contains("[\"']") & ~cells.str.contains("""^"[^"']*"$""")

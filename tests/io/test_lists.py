@@ -21,6 +21,7 @@ def listed(tmp_path, text, samples=SAMPLES, id_column=None):
         "f a failed the sex check\ng c\nx y\n",
         "# samples removed\nf a\ng c\n",
         "c\na\n",
+        "\ufeffc\n\ufeffa\n",
         "Samples to keep\nc\na\n",
         '"x"\n"a"\n"c"\n',
         "#IID\na\nc\n",

@@ -73,6 +73,11 @@ def test_usual_layouts(text, tmp_path, context):
     np.testing.assert_array_equal(fileset.genotypes.dense(), [[1.5, -9], [np.nan, 2]])
 
 
+def test_a_last_sample_may_be_all_missing(tmp_path, context):
+    (path := tmp_path / "matrix").write_text("IID a b\nx 1 2\ny NA NA\n")
+    assert np.isnan(read_matrix(path, None, context).genotypes.dense()[1]).all()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
