@@ -79,16 +79,17 @@ def _spikes(distinct: Floats, counts: Ints) -> Bools:
     most, negative = min(MOST_SPIKES, len(distinct) - 2), distinct < 0
     # Below counts or amounts, any hole sets a few negative whole numbers apart.
     below = negative[0] and negative.sum() <= most and (distinct[negative] % 1 == 0).all()
-    for last in np.flatnonzero(counts[:most] >= FEWEST_PER_SPIKE):
+    signed = negative & below
+    repeats = np.where(signed, counts.cumsum(), counts)
+    for last in np.flatnonzero(repeats[:most] >= FEWEST_PER_SPIKE):
         share, width = counts[: last + 1].sum() / counts.sum(), gaps[last + 1 : last + 6].max()
         many = counts[last] >= FEWEST_PER_NUMBER
-        if below and negative[last] and many and share < 0.5 and gaps[last] > 1.5 * width:
-            odd |= negative
+        if signed[last]:
+            odd |= negative & (share < 0.5 and gaps[last] > (1.5 if many else 3) * width)
         elif gaps[last] > 3 * width:
             # Zeros or a detection limit are honest if they are common, or near the rest.
             rest = np.repeat(distinct[last + 1 :], counts[last + 1 :])
             far = many and gaps[last] > 1.5 * np.ptp(np.quantile(rest, [0.25, 0.75]))
-            code = _is_code(abs(distinct[last])) or (below and negative[last])
-            if (far and share < 0.15) or (code and share < 0.5):
+            if (far and share < 0.15) or (_is_code(abs(distinct[last])) and share < 0.5):
                 odd[: last + 1] |= counts[: last + 1] >= FEWEST_PER_SPIKE
     return odd
