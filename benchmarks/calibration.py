@@ -1,4 +1,4 @@
-"""How often signals are false, and how many true ones are found: python -m benchmarks.calibration."""
+"""How many signals are true, and how many false: python -m benchmarks.calibration."""
 
 import argparse
 import shutil

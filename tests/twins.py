@@ -90,6 +90,16 @@ def coefficients(result, penalty, n_variants, column="BETA_STD"):
     return beta
 
 
+def families_of_two_populations(n, p, seed=0, fst=0.03):
+    """Unlinked SNPs of siblings in threes. The first half of them are of another population."""
+    rng = np.random.default_rng(seed)
+    common = rng.uniform(0.2, 0.8, p)
+    own = rng.beta(common * (1 / fst - 1), (1 - common) * (1 / fst - 1), (2, p))
+    parents = rng.random((2, 2, n // 3, p)) < own[np.arange(n // 3) * 6 // n]
+    parents = parents.repeat(3, axis=2)
+    return np.where(rng.random((2, n, p)) < 0.5, *parents).sum(axis=0).astype(float)
+
+
 class Toy:
     """A small study with LD and four causal SNPs, written under `prefix`."""
 

@@ -144,7 +144,10 @@ def call(given: Given, **arguments: object) -> None:
 
 GENOTYPES = group("Genotypes", Inputs, "bfile pfile matrix chr_set")
 TRAITS = group(
-    "Trait and covariates", Inputs, "pheno pheno_name trait case covar covar_name sex id_column"
+    "Trait and covariates",
+    Inputs,
+    "pheno pheno_name trait case missing_code keep_extremes covar covar_name covar_type sex "
+    "id_column",
 )
 EVIDENCE = group("Evidence", Inputs, "structure pcs transform fdr")
 SUBSETS = group("Subsets", Inputs, "keep remove extract exclude chr")

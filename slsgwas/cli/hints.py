@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import click
 
-_CONVERT = "Convert the data with plink2 --make-bed, and give --bfile PREFIX."
 _PLINK_FLAGS = {
-    "--file --tfile --ped --map --vcf --bcf --bgen --gen --data": _CONVERT,
+    "--file --ped --map --vcf --bcf --bgen": (
+        "Give the file as --bfile, and slsgwas shows the PLINK command that converts it."
+    ),
+    "--tfile --gen --data": "Convert the data with plink1.9 --make-bed, and give --bfile PREFIX.",
     "--bed --bim --fam": "Give the three files one prefix, and name it with --bfile PREFIX.",
     "--pgen --pvar --psam": "Give the three files one prefix, and name it with --pfile PREFIX.",
     "--assoc --logistic --linear --glm --adjust": "`slsgwas screen` tests each SNP on its own.",
@@ -21,6 +23,8 @@ _PLINK_FLAGS = {
     "--clump": "`slsgwas fit` clumps its selected SNPs into PREFIX.loci.tsv.",
     "--score": "`slsgwas predict --model FILE` scores a cohort with a saved model.",
     "--1": "Drop it: a trait coded 0/1 is read as controls and cases.",
+    "--missing-phenotype --input-missing-phenotype": "Use --missing-code.",
+    "--split-cat-pheno --dummy-coding": "Drop it, and give --covar-type NAME=levels for numbers.",
     "--mpheno --pheno-col-nums --all-pheno": "Name one column with --pheno-name.",
     "--covar-number --covar-col-nums": "Name the columns with --covar-name.",
     "--covar-variance-standardize": "Drop it: the scale of a covariate does not matter.",

@@ -62,7 +62,7 @@ class GeneMap:
             yield np.unique(np.concatenate([np.empty(0, np.int64), *parts])), len(parts)
 
     def all_members(self, variants: pl.DataFrame) -> tuple[list[Ints], dict[str, Ints]]:
-        """The rows of every gene that has variants, along the genome, and each set's places among those."""
+        """The rows of each gene with variants, along the genome, and each set's places in those."""
         places, rows = self._pairs(variants)
         pairs = pl.DataFrame({"GENE": self.ranges["GENE"].gather(places), "row": rows})
         genes = pairs.group_by("GENE").agg(pl.col("row").unique().sort())

@@ -69,7 +69,7 @@ class Predictors(Transient, ABC):
 
     @abstractmethod
     def combine(self, factors: Floats, ids: Ints, pool: Pool, digits: int = 2) -> Floats:
-        """Vectors × samples: for each row of factors, the sum of some columns times them. As `multiply`."""
+        """Vectors × samples: some columns summed with each row of factors, as in `multiply`."""
 
     @abstractmethod
     def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
@@ -94,7 +94,9 @@ class Predictors(Transient, ABC):
     ) -> Floats:
         """Vectors × columns: products in single precision with some columns, or with all."""
         ids = np.arange(self.n_columns) if ids is None else ids
-        pool.require(len(vectors) * (4 * self.length + 8 * len(ids)), f"A pass over {len(ids):,} SNPs")
+        pool.require(
+            len(vectors) * (4 * self.length + 8 * len(ids)), f"A pass over {len(ids):,} SNPs"
+        )
         placed, products = self.placed(vectors), np.empty((len(vectors), len(ids)))
 
         def multiply(run: slice) -> None:

@@ -77,8 +77,8 @@ class Relationship:
     ) -> tuple[Floats, Floats]:
         """The largest eigenvalues and their eigenvectors as rows, by block Lanczos with restarts.
 
-        Products are rounded to `digits`. For a fine tolerance, those of the nearly final vectors are
-        then taken again precisely, after which only their small corrections are rounded.
+        Products are rounded to `digits`. For a fine tolerance, the nearly final vectors' are
+        taken again precisely, after which only their small corrections are rounded.
         """
         n, width = self.predictors.n_samples, max(count + 2, 6)
         self.pool.require(400 * width * n, "Finding components")  # the basis and its images

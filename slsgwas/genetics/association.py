@@ -138,7 +138,7 @@ class Association:
     def null(
         self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0
     ) -> Null:
-        """The regression with these leads in the place of the block's own, and an `extra` offset."""
+        """The regression with these leads instead of the block's own, and an `extra` offset."""
         own = self.leads[block]
         return Null(
             block,
@@ -161,7 +161,7 @@ class Association:
         ), strong
 
     def adopt(self, null: Null) -> float:
-        """Make a regression's leads and effects the block's. Returns the largest change in an effect."""
+        """Make a regression's leads and effects the block's. Returns the largest change."""
         before, after = [*null.refitted, *self.leads[null.block]], [*null.refitted, *null.leads]
         self._genetic = self._genetic - self._part(before)
         theta, effects = np.split(null.fit.coefficients, [len(null.fit.basis) - len(after)])
@@ -173,7 +173,7 @@ class Association:
         return max((abs(new.get(lead, 0) - old.get(lead, 0)) for lead in old | new), default=0)
 
     def prepare(self, *, estimate: bool) -> list[Null]:
-        """Each block's regression, with P's products brought up to date. `estimate` runs REML first."""
+        """Each block's regression, with P's products up to date. `estimate` runs REML first."""
         layout, covariance = self.layout, self.covariance
         joint, strong = self._regress([], [], False)
         nulls = [
@@ -220,10 +220,10 @@ class Association:
         for start in range(0, len(ids), SOLVES_AT_ONCE):
             part = ids[start : start + SOLVES_AT_ONCE]
             rows = project(self.predictors.rows(part) * fit.scale, fit.basis)
+            real = (sizes := np.vecdot(rows, rows)) > SPANNED * (fit.scale @ fit.scale)
+            rows[~real] = 0  # or the solver would chase rounding errors
             # The error in x̃ᵀPx̃ is of the order of the tolerance squared.
             solved = self.covariance.solve(rows, fit.basis, self._left_out(part), tolerance=0.03)
-            sizes = np.vecdot(rows, rows)
-            real = sizes > SPANNED * (fit.scale @ fit.scale)
             np.divide(
                 np.vecdot(rows, solved), sizes, ratios[start : start + SOLVES_AT_ONCE], where=real
             )

@@ -16,6 +16,7 @@ from slsgwas.kernels.graph import add_group_sums
 from slsgwas.runtime.pool import Pool
 
 TOLERANCE = 3e-3  # of a solve's residual, relative to its right-hand side
+ROUNDING = 1e-11  # of a squared length in single precision
 MOST_STEPS = 1000
 MOST_SHARED = 0.95  # g + f. Duplicates with equal traits would leave no variance of their own
 GRID = np.linspace(0, MOST_SHARED, 191)
@@ -40,7 +41,7 @@ def _dots(a: Floats, b: Floats) -> Floats:
 
 
 class Covariance:
-    """R, for the standardised SNPs `genome` and for `families` numbered from 0. Either may be None."""
+    """R, for the standardised SNPs `genome` and `families` numbered from 0, or either alone."""
 
     def __init__(self, genome: Predictors | None, families: Ints | None, pool: Pool) -> None:
         self.genome, self.families, self._pool = genome, families, pool.quiet
@@ -111,9 +112,9 @@ class Covariance:
 
         `left_out` gives each row a range of SNPs that its K lacks.
         """
-        basis = basis.astype(np.float32)
-        residuals = project(vectors.astype(np.float32), basis)
-        goals = tolerance**2 * _dots(residuals, residuals)
+        basis, vectors = basis.astype(np.float32), vectors.astype(np.float32)
+        residuals = project(vectors, basis)
+        goals = tolerance**2 * _dots(residuals, residuals) + ROUNDING * _dots(vectors, vectors)
         solutions = np.zeros_like(residuals)
         if start is not None:
             solutions = project(start.astype(np.float32), basis)
@@ -140,7 +141,7 @@ class Covariance:
             solutions[rows] += lengths * directions
             residuals -= lengths * images
         raise InputError(
-            f"The mixed model cannot be fitted: its equations did not converge in {MOST_STEPS:,} steps, "
+            f"The mixed model cannot be fitted: it did not converge in {MOST_STEPS:,} steps, "
             f"with {sum(self.shares):.0%} of the variance shared.\nRemove duplicated samples, or "
             "fit without it by --structure none."
         )

@@ -1,8 +1,8 @@
 """Whether a set of genes holds more association than comparable genes elsewhere.
 
 A gene's score is the normal quantile of its SNPs' summed χ², less what its size predicts. A set's
-test is that of its genes' mean score, against as many genes drawn from the genome. Genes in LD count
-as fewer. Scans of random vectors give the null moments, and so the LD, with no matrix of pairs.
+test is that of its genes' mean score, against as many genes drawn from the genome. Genes in LD
+count as fewer. Scans of random vectors give the null moments, with no matrix of pairs.
 """
 
 from collections.abc import Sequence

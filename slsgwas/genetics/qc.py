@@ -1,4 +1,4 @@
-"""The statistics of quality control: allele counts, tests of Hardy-Weinberg and of missingness, and sex."""
+"""The statistics of quality control: allele counts, Hardy-Weinberg, missingness and sex."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -122,7 +122,7 @@ def _with_constant(scores: Floats) -> Floats:
 
 
 def inbreeding(genotypes: Genotypes, predictors: Predictors, scores: Floats, pool: Pool) -> Floats:
-    """Each sample's F: its share of the heterozygous calls, expected from its ancestry, that it lacks.
+    """Each sample's F: the share that it lacks of the heterozygotes that its ancestry predicts.
 
     `scores` is components × samples.
     """

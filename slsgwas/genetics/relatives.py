@@ -28,7 +28,7 @@ FEWEST_COLUMNS, MOST_COLUMNS = 20, 256  # that show duplicates among continuous 
 
 
 class Relatives(NamedTuple):
-    """Pairs of samples, closest first. Kinships below `bar` were not looked for, or are like chance."""
+    """Pairs of samples, closest first. Below `bar`, kinship is like chance or was not sought."""
 
     pairs: Ints
     kinship: Floats
@@ -172,4 +172,4 @@ def cluster(groups: Ints, relatives: Relatives, largest: int) -> Ints:
                     pulls[group] = pulls.get(group, -PER_MEMBER * sizes[group]) + kinship
             found[sample] = max(pulls, key=pulls.__getitem__)
             sizes[found[sample]] += 1
-    return np.unique(found, return_inverse=True)[1]
+    return np.unique(np.array(found), return_inverse=True)[1]

@@ -1,8 +1,8 @@
 """Independent signals at a false discovery rate, each with its credible set.
 
-A signal is a lead SNP whose evidence stands given every other lead. Leads enter one at a time down to
-a loose bar, and each is then revisited and may give way to a neighbour. Benjamini and Hochberg's rule,
-over all tested SNPs, sets the final bar, and the leads are selected again at that.
+A signal is a lead SNP whose evidence stands given every other lead. Leads enter one at a time
+down to a loose bar, and each is then revisited and may give way to a neighbour. Benjamini and
+Hochberg's rule, over all tested SNPs, sets the final bar, at which leads are selected again.
 """
 
 from statistics import NormalDist
@@ -127,7 +127,7 @@ class Search:
         return passes
 
     def _settle(self, block: int, bar: float, *, revisit: bool) -> None:
-        """Add, swap and drop a block's leads until they stay. Unless asked, only a change is revisited."""
+        """Add, swap and drop a block's leads. `revisit` does so even if none enters."""
         for _ in range(MOST_VISITS):
             while self._add(block, bar):
                 revisit = revisit or len(self._model.leads[block]) > 1
@@ -137,7 +137,7 @@ class Search:
             pass
 
     def _revisit(self, block: int, bar: float, *, swap: bool) -> bool:
-        """Test each lead and its rivals given the other leads, latest first. True if any changed."""
+        """Test each lead and its rivals given the others, latest first. True if any changed."""
         model, changed = self._model, False
         for lead in model.leads[block][::-1]:
             others = [each for each in model.leads[block] if each != lead]

@@ -8,8 +8,9 @@ import polars as pl
 from slsgwas.arrays import Floats
 from slsgwas.data.variants import Edges
 from slsgwas.errors import InputError
-from slsgwas.io.numbers import parse_numbers
-from slsgwas.io.text import read_table, without_quotes
+from slsgwas.io.layout import find_layout
+from slsgwas.io.numbers import Column, parse_numbers
+from slsgwas.io.text import read_text, refuse_rows, without_quotes
 from slsgwas.runtime.context import Context
 
 COLUMNS = ["ID_A", "ID_B", "R", "WEIGHT", "A1_A", "A1_B"]
@@ -27,24 +28,25 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
 
     That is WEIGHT, R, or None for a bare list of pairs. Signs follow the variants' A1.
     """
-    table = read_table(path, COLUMNS, context.memory)
-    if not {"ID_A", "ID_B"} <= set(table.columns) or ("A1_A" in table) != ("A1_B" in table):
+    layout = find_layout(read_text(path, context.memory), COLUMNS, path)
+    found = layout.names().keys() & COLUMNS if layout.named else set()
+    if not {"ID_A", "ID_B"} <= found or ("A1_A" in found) != ("A1_B" in found):
         raise InputError(
             f"{path} needs the columns ID_A and ID_B, and both or neither of A1_A and A1_B."
         )
+    table = layout.table(found)
+    lines = table["LINE"].to_numpy()
 
-    def refuse(rows: pl.DataFrame, cause: str) -> None:
-        if rows.height:
-            line, a, b = rows.select("LINE", "ID_A", "ID_B").fill_null("?").row(0)
-            raise InputError(f"{path}, line {line}: the edge from {a} to {b} {cause}.")
+    def refuse(odd: pl.Expr, cause: str) -> None:
+        refuse_rows(table, odd, "the edge from {ID_A} to {ID_B} " + cause, path)
 
-    refuse(table.filter(pl.any_horizontal(pl.col("ID_A", "ID_B").is_null())), "lacks an ID")
+    refuse_rows(table, table["ID_A"].is_null() | table["ID_B"].is_null(), "it lacks an ID", path)
     source = next((name for name in ("WEIGHT", "R") if name in table), None)
-    values = parse_numbers(source, table[source], table["LINE"], path) if source else 1.0
+    values = parse_numbers(Column(table[source], lines, path, layout.marks)) if source else 1.0
     table = table.with_columns(value=values)
-    refuse(table.filter(pl.col("value").is_nan()), f"has no {source}")
+    refuse(pl.col("value").is_nan(), f"has no {source}")
     largest = 1 + 1e-6 if source == "R" else 1e6
-    refuse(table.filter(pl.col("value").abs() > largest), f"has {source} beyond ±{largest:.0f}")
+    refuse(pl.col("value").abs() > largest, f"has {source} beyond ±{largest:.0f}")
 
     listed, names = table, _names(variants)
     for end in "AB":
@@ -56,7 +58,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
         if f"A1_{end}" in table:
             allele = pl.col(f"A1_{end}").str.to_uppercase()
             same, other = (allele.eq_missing(pl.col(f"{x}{end}")) for x in ("first", "second"))
-            refuse(table.filter(~same & ~other), f"has an A1_{end} that the .bim does not have")
+            refuse(~same & ~other, f"has an A1_{end} that the .bim does not have")
             table = table.with_columns(
                 value=pl.when(same).then("value").otherwise(-pl.col("value"))
             )
@@ -74,7 +76,7 @@ def read_edges(path: Path, variants: pl.DataFrame, context: Context) -> tuple[Ed
     )
     table = table.sort("left", "right", maintain_order=True)
     repeated = ((pl.col("left").diff() == 0) & (pl.col("right").diff() == 0)).fill_null(False)
-    conflicts = table.filter(repeated & (pl.col("value").diff().abs() > 1e-6))
+    conflicts = repeated & (pl.col("value").diff().abs() > 1e-6)
     refuse(conflicts, f"is also on an earlier line, with another {source or 'pair of alleles'}")
     left, right, value = table.filter(~repeated).select("left", "right", "value")
     return Edges(left.to_numpy(), right.to_numpy(), value.to_numpy().astype(np.float32)), source

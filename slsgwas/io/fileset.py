@@ -13,6 +13,7 @@ from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.store import Block
 from slsgwas.errors import InputError
+from slsgwas.io.text import refuse_rows
 from slsgwas.runtime.context import Context
 
 FAM_COLUMNS = ["FID", "IID", "FATHER", "MOTHER", "SEX", "TRAIT"]
@@ -26,11 +27,12 @@ MOST_SAMPLES = 2_000_000
 class Fileset:
     """Everything in one or several filesets of the same samples, in file order."""
 
-    # FAM_COLUMNS and LINE. SEX is 1, 2 or 0; the rest is text as written.
+    # FAM_COLUMNS and LINE. SEX is 1, 2 or 0; the rest is text. With SID, FILE_IID is as written.
     fam: pl.DataFrame
     # BIM_COLUMNS with a unique ID and a normalised CHROM; KIND; FILE_ID and FILE_CHROM as written.
     bim: pl.DataFrame
     genotypes: Matrix
+    species: Chromosomes | None = None  # if a flag or the files say which
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class Part:
     fam: pl.DataFrame
     bim: pl.DataFrame
     rows: Block
+    species: Chromosomes | None = None
 
 
 def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
@@ -48,7 +51,7 @@ def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
     for part in parts[1:]:
         _require_same_samples(first, part, context)
     bim = _name_variants(pl.concat([part.bim for part in parts], rechunk=True), context)
-    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height))
+    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height), first.species)
 
 
 def checked_samples(fam: pl.DataFrame, path: Path) -> pl.DataFrame:
@@ -97,12 +100,8 @@ def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.
     """Takes BIM_COLUMNS as text, and LINE."""
     positions = bim["POS"].cast(pl.Float64, strict=False)  # R writes 100000 as 1e+05
     whole = ((positions == positions.floor()) & (positions.abs() < 2.0**53)).fill_null(False)
-    if not whole.all():
-        line, position = bim.filter(~whole).select("LINE", "POS").row(0)
-        raise InputError(
-            f"{path}, line {line}: the position {position!r} is not a whole number.\n"
-            f"Write 0 if it is unknown. A .bim has no header, and holds {' '.join(BIM_COLUMNS)}."
-        )
+    advice = f"Write 0 if it is unknown. A .bim has no header, and holds {' '.join(BIM_COLUMNS)}"
+    refuse_rows(bim, ~whole, "the position {POS!r} is not a whole number.\n" + advice, path)
     runs = bim["CHROM"].rle().struct.unnest()  # few, so the work on codes is cheap
     codes = runs["value"].unique(maintain_order=True).to_list()
     for code in codes:
@@ -110,7 +109,9 @@ def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.
             raise InputError(
                 f"{path}, line {bim.filter(CHROM=code)['LINE'][0]}: there is no chromosome {code} "
                 f"in a species with {species.autosomes} autosomes.\n"
-                "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38)."
+                "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38). If "
+                "all numbers are autosomes or scaffolds, add "
+                f"--chr-set {max(chromosomes.number(each) or 0 for each in codes)}."
             )
     names = {code: species.name(code) for code in codes}
     kinds = {code: chromosomes.kind(name) for code, name in names.items()}

@@ -21,6 +21,7 @@ def listed(tmp_path, text, samples=SAMPLES, id_column=None):
         "f a failed the sex check\ng c\nx y\n",
         "# samples removed\nf a\ng c\n",
         "c\na\n",
+        "\ufeffc\n\ufeffa\n",
         "Samples to keep\nc\na\n",
         '"x"\n"a"\n"c"\n',
         "#IID\na\nc\n",
@@ -36,6 +37,18 @@ def test_sample_lists(tmp_path, text):
 
 def test_an_empty_list_names_nobody(tmp_path):
     assert listed(tmp_path, "") == listed(tmp_path, "FID IID\n") == [False] * 4
+
+
+@pytest.mark.parametrize("text", ["a withdrew\n", "g\n", "c g\n", "0 a\n", "A\n"])
+def test_a_list_that_may_match_nobody_misses_nobody(tmp_path, text):
+    (tmp_path / "list").write_text(text)
+    with pytest.raises(InputError, match=r"[Nn]o sample"):
+        read_sample_list(tmp_path / "list", SAMPLES, Context(), needed=False)
+
+
+def test_a_title_above_numbered_samples_is_no_header(tmp_path):
+    samples = pl.DataFrame({"FID": ["7", "8", "9"], "IID": ["7", "8", "9"]})
+    assert listed(tmp_path, "Good samples\n\n7 7\n9 9\n", samples) == [True, False, True]
 
 
 def test_a_value_does_not_pass_for_an_iid(tmp_path):

@@ -6,6 +6,7 @@ import numpy as np
 
 from slsgwas.analyses.cohort.load import check_trait, sample_column
 from slsgwas.analyses.cohort.loaded import LoadedStudy
+from slsgwas.analyses.cohort.numbered import with_levels
 from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.covariates import Term, choose_coding, design_matrix
@@ -128,7 +129,7 @@ def arrange(
         context.note(f"Tuning on {count:,} validation samples, which stay out of the fit.")
         if split := len(np.intersect1d(groups[training], groups[~training])):
             context.note(f"{split:,} families or groups have members on both sides of that split.")
-    return Cohort(study, groups, context, training)
+    return Cohort(with_levels(study, training, context), groups, context, training)
 
 
 def families(study: LoadedStudy, structure: Structure, fold_groups: str, context: Context) -> Ints:

@@ -169,7 +169,7 @@ class Structure:
         if not (panel and panel.genome_wide):
             if self.enabled:
                 context.note(
-                    "Ancestry is uncontrolled: these data are too few SNPs, or too short a region, to show it."
+                    "Ancestry is uncontrolled: too few SNPs, or too short a region, to show it."
                 )
             return 0
         predictors, pairs = panel.predictors, self._relatives.pairs
@@ -207,7 +207,7 @@ class Structure:
         return self._components._replace(scores=self._components.scores[self._places(study)])
 
     def genome(self, study: Study) -> tuple[pl.DataFrame, Predictors] | None:
-        """The pruned SNPs that make the relationship matrix, if there is structure for it to model."""
+        """The pruned SNPs of the relationship matrix, if there is structure for it to model."""
         panel = self._panel
         if not (panel and panel.genome_wide and (self.n_components or len(self._relatives.pairs))):
             return None

@@ -187,7 +187,7 @@ class Tuning(Settings):
         return self.tunes and len(self.grid.values) * len(self.shapes(name)) > 1
 
     def lists_findings(self, name: str) -> bool:
-        """Whether a penalty's tables hold only what has evidence. Otherwise its model was asked for."""
+        """Whether a penalty's tables hold only findings, and not a model that was asked for."""
         return self.rule == "guarded" and self.needs_folds(name)
 
     @property

@@ -51,7 +51,7 @@ class FittedModel:
         return standard / self.problem.predictors.deviations[fit.ids], standard
 
     def effects(self, found: Findings, window_kb: float, pool: Pool) -> pl.DataFrame:
-        """Every non-zero effect. LOCUS is its signal's number, or else a clump's, which come after."""
+        """Every non-zero effect. LOCUS is its signal's number, or else a higher one of a clump."""
         ids, (beta, standard) = self.tuned.chosen.fit.ids, self._effects
         study, signal = self.study.select(variants=ids), found.tagged[self.rows[ids]]
         locus, others = signal.copy(), np.flatnonzero(signal == 0)
@@ -73,7 +73,7 @@ class FittedModel:
     def loci(
         self, selected: pl.DataFrame, signals: pl.DataFrame, *, every_signal: bool
     ) -> pl.DataFrame:
-        """The loci of some rows of `effects`. With `every_signal`, one that they miss has a row too."""
+        """The loci of some rows of `effects`. `every_signal` adds those that the rows miss."""
         leads = signals.select("CHROM", "POS", "ID", "Q", LOCUS="SIGNAL", GENE="GENES")
         leads = leads if every_signal else leads.join(selected, "LOCUS", "semi")
         strongest = selected.sort(pl.col("BETA_STD").abs(), descending=True, maintain_order=True)
@@ -160,7 +160,7 @@ def fit_cohort(
     has_signal: Callable[[], bool],
     context: Context,
 ) -> list[FittedModel]:
-    """One model per penalty, for each screening size in rising order. The guard asks `has_signal`."""
+    """One model per penalty, for each screening size, rising. The guard asks `has_signal`."""
     penalties = penalties_of(tuning, cohort.response)
     with context.stage("prepare"):
         splits = Splits.of(

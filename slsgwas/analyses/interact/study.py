@@ -8,16 +8,16 @@ import polars as pl
 
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.components import component_names
-from slsgwas.analyses.cohort.load import FAM_TRAIT, sample_column
+from slsgwas.analyses.cohort.load import FAM_TRAIT, load, sample_column
 from slsgwas.analyses.cohort.loaded import LoadedStudy
-from slsgwas.analyses.cohort.prepare import load_with_structure, ready_to_model
+from slsgwas.analyses.cohort.prepare import ready_to_model
 from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.interact import MOST_SNPS, Interaction
 from slsgwas.analyses.interact.model import FEWER_SNPS
 from slsgwas.analyses.predict.scoring import is_component, match_model
 from slsgwas.data.variants import SITE
 from slsgwas.errors import InputError
-from slsgwas.io.covariates import covariates_from_table, sex_covariate
+from slsgwas.io.covariates import covariate_columns, parse_covariates, sex_covariate
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.layout import canonical
 from slsgwas.io.model_file import SavedModel
@@ -27,12 +27,13 @@ from slsgwas.runtime.context import Context
 def model_study(
     inputs: Inputs, filters: Filters, model: SavedModel, settings: Interaction, context: Context
 ) -> tuple[LoadedStudy, Structure, str]:
-    """The passing samples at the model's SNPs, their structure, and the --with covariate's name among theirs.
+    """The passing samples at the model's SNPs, their structure, and the name of --with's column.
 
     The variants carry the model's names and alleles, and FLIP where its A1 is the file's A2.
     """
     model.check_input(is_matrix=inputs.matrix is not None)
-    study, structure = load_with_structure(inputs, filters, context, need_trait=True)
+    study = load(inputs, context, need_trait=True, wanted=model.table())
+    structure = Structure(study, inputs, filters, context)
     components = component_names(structure.n_components if inputs.n_pcs is None else inputs.n_pcs)
     _check_trait(study, inputs, model, context)
     name = _find(settings.covariate, [*study.covariates.columns, *components])
@@ -80,7 +81,8 @@ def _with_covariate(
     """Add a column of --covar or --pheno to the covariates, or else the .fam's sex."""
     assert study.trait is not None
     if tables := [table for table in study.tables if _find(name, table.names)]:
-        values = covariates_from_table(tables[-1], [name], None).to_series()
+        columns = covariate_columns(tables[-1], [name], inputs)
+        values = parse_covariates(columns, None, inputs, context).to_series()
         if canonical(values.name) == canonical(study.trait.name):
             raise InputError(f"--with {name} is the trait. Name a covariate.")
         values, source = values.gather(study.samples["ROW"]), tables[-1].path

@@ -173,7 +173,7 @@ def find_signals(
     context.counts["signals"] = found.signals.height
     if summary["transform"] == "rank":
         context.note(
-            f"{cohort.trait.name} is tested on its residuals' normal scores. Effects keep its units."
+            f"{cohort.trait.name} is tested on normal scores. Effects keep its units."
         )
     if mixed := summary["mixed_model"]:
         names = {"genomic_share": "the genome", "family_share": "families"}

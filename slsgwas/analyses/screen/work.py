@@ -50,11 +50,10 @@ class ScreenResult(Result):
         *_, signals, credible = self._provenance.writes
         return {"assoc.tsv": self.assoc, signals: self.signals, credible: self.credible}
 
-    def save(self, prefix: File) -> None:
-        """Write the files that the command would."""
-        Result.save(
-            replace(self, _provenance=replace(self._provenance, writes=_suffixes(prefix))), prefix
-        )
+    def save(self, prefix: File, *, overwrite: bool = False) -> None:
+        """As `Result.save`. The signals' files are named so as to leave a fit's alone."""
+        provenance = replace(self._provenance, writes=_suffixes(prefix))
+        Result.save(replace(self, _provenance=provenance), prefix, overwrite=overwrite)
 
 
 def _suffixes(out: File | None) -> list[str]:
