@@ -80,7 +80,7 @@ def _spikes(distinct: Floats, counts: Ints) -> Bools:
     # Below counts or amounts, any hole sets a few negative whole numbers apart.
     below = negative[0] and negative.sum() <= most and (distinct[negative] % 1 == 0).all()
     signed = negative & below
-    repeats = np.where(signed, counts.cumsum(), counts)
+    repeats = np.where(signed, (counts - 1).cumsum() + 1, counts)  # two pairs count as three
     for last in np.flatnonzero(repeats[:most] >= FEWEST_PER_SPIKE):
         share, width = counts[: last + 1].sum() / counts.sum(), gaps[last + 1 : last + 6].max()
         many = counts[last] >= FEWEST_PER_NUMBER
