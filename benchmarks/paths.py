@@ -10,7 +10,20 @@ from benchmarks import fileset, peers
 from benchmarks.objective import Floats, Problem, judge
 from benchmarks.trial import Measurement, Trial
 
-NO_QC = ("--mind", 1, "--geno", 1, "--hwe", 0, "--maf", 0)
+NO_QC = (
+    "--mind",
+    1,
+    "--geno",
+    1,
+    "--hwe",
+    0,
+    "--maf",
+    0,
+    "--test-missing",
+    0,
+    "--structure",
+    "none",
+)
 ENET_ALPHA = 0.5
 GRID = "auto:100:0.05"
 MCP_GRID = "auto:80:0.09"  # further down the classes almost separate, and skglm stalls
@@ -35,7 +48,7 @@ def our_path(trial: Trial, penalty: str) -> Reference:
 
     tuning, selected = (
         pl.read_csv(f"{trial.out}.{name}.tsv", separator="\t", infer_schema=False)
-        for name in ("tuning", "selected")
+        for name in ("tuning", "effects")
     )
     gamma = float(tuning["GAMMA"][0]) if penalty == "mcp" else np.inf
     problem = Problem(tuning["LAMBDA1"].cast(float).to_numpy(), alpha, gamma)

@@ -23,12 +23,12 @@ from slsgwas.genetics import ld
 from slsgwas.genetics.loci import LOCUS_R, clump, locus_graph
 from slsgwas.runtime.context import Context
 
-FILTERS = Filters(hwe=0)  # HWE looks at the trait, and every replicate is to have the same SNPs
+FILTERS = Filters(hwe=0, test_missing=0)  # both look at the trait, which changes
 WINDOW_KB = Network().window_kb
 
 
 def read_study(bfile: Path) -> Study:
-    study = load_without_trait(Inputs(bfile=bfile), FILTERS, Context())
+    study, _ = load_without_trait(Inputs(bfile=bfile), FILTERS, Context())
     return study.select(variants=genomic_order(study.variants))
 
 

@@ -12,6 +12,7 @@ from support import random_genotypes, read_tsv, run_cli, run_plink, write_filese
 from slsgwas import api
 from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.cohort.load import load
+from slsgwas.analyses.cohort.prepare import load_with_structure
 from slsgwas.runtime.context import Context
 
 N, RNG = 400, np.random.default_rng(3)
@@ -79,8 +80,8 @@ def test_numbered_centres_are_levels_in_the_fit_and_the_saved_model(bfile, table
 
 def test_the_p_value_of_levels_is_close_to_the_f_tests(bfile, context):
     trait = np.random.default_rng(0).normal(size=N) + 0.1 * RANK
-    study = load(api.Inputs(bfile=bfile, pheno=trait, covar={"c": CENTRE}), context)
-    arrange(study, None, context)
+    inputs = api.Inputs(bfile=bfile, pheno=trait, covar={"c": CENTRE})
+    arrange(*load_with_structure(inputs, api.Filters(), context), None, context)
     line = N * np.var(trait - np.polyval(np.polyfit(CENTRE, trait, 1), CENTRE))
     levels = sum(np.var(trait[k == CENTRE]) * sum(k == CENTRE) for k in range(1, 9))
     p = float(re.search(r"\(p = (\S+)\)", "".join(context.log))[1])
@@ -95,7 +96,8 @@ def test_only_training_samples_decide_and_a_scale_stays_a_number(bfile, table):
     )
     validation = table("v", np.array(IDS)[tuning])
     for listed, terms in [(validation, 1), (None, 7)]:
-        assert len(arrange(load(inputs, Context()), None, Context(), listed).terms) == terms
+        loaded = load_with_structure(inputs, api.Filters(), Context())
+        assert len(arrange(*loaded, None, Context(), listed).terms) == terms
 
 
 def test_an_oxford_sample_file_brings_its_types(bfile, tmp_path, context):

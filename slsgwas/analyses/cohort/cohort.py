@@ -50,11 +50,9 @@ class Cohort:
         samples = None if self.training.all() else np.flatnonzero(self.training)
         return self.study.select(samples=samples, variants=variants)
 
-    def training_terms(self) -> Floats:
-        """Independent terms × training samples that span the constant and the covariates."""
-        terms: Floats = (
-            self.covariates.span(self.training) @ self.covariates.basis[:, self.training]
-        )
+    def terms_of(self, samples: Bools) -> Floats:
+        """Independent terms × these samples that span the constant and the covariates."""
+        terms: Floats = self.covariates.span(samples) @ self.covariates.basis[:, samples]
         return terms
 
     def predictors(self, pool: Pool, variants: Ints | None = None) -> Predictors:

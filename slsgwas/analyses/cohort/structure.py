@@ -152,6 +152,11 @@ class Structure:
         inside = ((pairs := own[found.pairs]) >= 0).all(axis=1)
         return found._replace(pairs=pairs[inside], kinship=found.kinship[inside])
 
+    def copies(self, study: Study) -> Ints:
+        """The samples that are all but identical to an earlier one."""
+        found = self.relatives(study)
+        return np.unique(found.pairs[found.kinship > relatives.IDENTICAL].max(axis=1))
+
     def families(self, study: Study, *, tight: bool = False) -> Ints:
         """Family-like FIDs, joined by relatives into groups of at most a twentieth of the samples.
 

@@ -189,7 +189,7 @@ def _compare(
     context.counts["genes_with_variants"] = len(genes)
     if not training.all():
         predictors = study.genotypes.standardised(context.pool)
-    terms = cohort.training_terms()
+    terms = cohort.terms_of(training)
     p = competitive_p(z, genes, [sets[name] for name in names], predictors, terms, context.pool)
     if alone := int(np.isnan(p).sum()):
         context.note(

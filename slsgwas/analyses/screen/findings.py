@@ -11,6 +11,7 @@ from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.network import Network
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genes import all_genes
+from slsgwas.data.matrix import MISSING
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study
 from slsgwas.data.variants import SITE
@@ -41,7 +42,7 @@ class Findings:
     signals: pl.DataFrame
     credible: pl.DataFrame
     summary: dict[str, Any]  # for run.json
-    effects: tuple[Floats, Floats] | None = None  # per copy of A1, and their errors
+    effects: tuple[Ints, Floats, Floats] | None = None  # calls, effects per copy of A1, errors
 
     @property
     def p(self) -> Floats:
@@ -59,12 +60,15 @@ class Tester:
         transform: str,
         context: Context,
     ) -> None:
-        self._cohort, self._pool, training = cohort, context.pool, cohort.training
-        self.study = study = cohort.training_study()
+        self._cohort, self._pool, training = cohort, context.pool, cohort.training.copy()
+        if structure and len(copies := structure.copies(cohort.training_study())):
+            # No share of variance can say that two samples have the very same trait.
+            training[np.flatnonzero(training)[copies]] = False
+        self.study = study = cohort.study.select(samples=np.flatnonzero(training))
         self.predictors = (
             predictors if training.all() else study.genotypes.standardised(context.pool)
         )
-        self.terms = cohort.training_terms()
+        self.terms = cohort.terms_of(training)
         self.families = (
             structure.families(study, tight=True)
             if structure and structure.enabled
@@ -131,6 +135,7 @@ class Tester:
             "fdr": fdr,
             "signals": len(signals),
             "tests": len(unit),
+            "duplicates_left_out": int(self._cohort.training.sum()) - len(self._y),
             "transform": "rank" if self.transformed else "none",
             "mixed_model": None,
         }
@@ -146,8 +151,12 @@ class Tester:
             table.select(SIGNAL_COLUMNS.split()).fill_nan(None),
             credible.drop("GENE"),
             summary,
-            (in_units.beta * unit, in_units.se * unit) if effects else None,
+            (self._calls(), in_units.beta * unit, in_units.se * unit) if effects else None,
         )
+
+    def _calls(self) -> Ints:
+        missing: Ints = self.study.genotypes.counts(self._pool)[0, :, MISSING]
+        return self.study.samples.height - missing.astype(np.int64)
 
 
 def find_signals(
@@ -171,10 +180,10 @@ def find_signals(
     summary = found.summary
     context.record["association"] = summary | {"ancestry_controlled": structure.controlled}
     context.counts["signals"] = found.signals.height
+    if copies := summary["duplicates_left_out"]:
+        context.note(f"The tests count duplicates and twins once, and so leave out {copies:,}.")
     if summary["transform"] == "rank":
-        context.note(
-            f"{cohort.trait.name} is tested on normal scores. Effects keep its units."
-        )
+        context.note(f"{cohort.trait.name} is tested on normal scores. Effects keep its units.")
     if mixed := summary["mixed_model"]:
         names = {"genomic_share": "the genome", "family_share": "families"}
         parts = (

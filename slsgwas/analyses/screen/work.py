@@ -12,7 +12,6 @@ from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
 from slsgwas.analyses.screen.summary import signal_lines
-from slsgwas.data.matrix import MISSING
 from slsgwas.data.study import Study
 from slsgwas.files import File
 from slsgwas.genetics.score_test import FAMILY_ERROR
@@ -104,13 +103,7 @@ def screen(
                 cohort.note_x(context)
                 tests = cohort.wald_tests(predictors, cohort.null_model(), context.pool)
             else:
-                n = (
-                    cohort.study.samples.height
-                    - cohort.study.genotypes.counts(context.pool)[0, :, MISSING]
-                )
-                tests = Associations(
-                    n.astype(np.int64), *found.effects, found.p, np.zeros(len(n), np.bool_)
-                )
+                tests = Associations(*found.effects, found.p, np.zeros(len(found.z), np.bool_))
             result = _tabulate(cohort.study, tests, found, context)
         context.note(*signal_lines(found.signals))
         context.record["genomic_inflation"] = result.inflation
