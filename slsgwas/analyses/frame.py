@@ -67,9 +67,10 @@ def execute[R: Result](
         cleanup.callback(threads.close)
         cluster = _use_cluster(command, run, context, cleanup)
         context.record["memory_mb"] = context.memory // budget.MB
-        # Local workers take their shares of the budget.
-        share = context.memory if run.cluster == "local" else limit
-        cleanup.enter_context(memory.bounded(share, threads.workers))
+        flag = "--memory"
+        if run.cluster == "local":
+            limit, flag = context.memory, "--memory, which local workers share"
+        cleanup.enter_context(memory.bounded(limit, threads.workers, flag))
         context.pool.executor.watch = inputs.watch
         _introduce(command, cluster, context)
         try:

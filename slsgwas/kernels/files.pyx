@@ -32,7 +32,7 @@ def read_rows(int descriptor, const int64_t[::1] offsets, int64_t size, const ui
             stop, into = first + 1, <uint8_t *>targets[first]
             while (stop < offsets.shape[0] and offsets[stop] - offsets[first] <= READ_BYTES
                    and 0 <= offsets[stop] - offsets[stop - 1] <= size + GAP_BYTES):
-                if not offsets[stop] - offsets[stop - 1] == size == targets[stop] - targets[stop - 1]:
+                if not offsets[stop] - offsets[stop - 1] == size == <int64_t>(targets[stop] - targets[stop - 1]):
                     into = buffer
                 stop += 1
             length, done = offsets[stop - 1] + size - offsets[first], 0

@@ -25,7 +25,7 @@ STACK_BYTES, M_ARENA_MAX = 2 * MB, -8
 POLARS_ALLOCATOR = "narenas:1,retain:false,background_thread:false"
 OLD_PROCESSOR = "Missing required CPU features"
 _LEAST_LIMITS = [
-    (resource.RLIMIT_AS, "ulimit -v", 400 * MB),
+    (resource.RLIMIT_AS, "ulimit -v", 480 * MB),
     (resource.RLIMIT_DATA, "ulimit -d", 200 * MB),
 ]
 

@@ -89,9 +89,9 @@ def test_a_refusal_names_a_budget_that_does(tmp_path):
 
 
 @linux
-@pytest.mark.parametrize(("kind", "megabytes"), [("-v", 150), ("-v", 405), ("-d", 100)])
+@pytest.mark.parametrize(("kind", "megabytes"), [("-v", 150), ("-v", 485), ("-d", 100)])
 def test_a_ulimit_that_is_too_low_is_named(kind, megabytes, tmp_path):
-    done = under(f"ulimit {kind} {megabytes * 1024}", "qc", *STUDY, "--threads", 2, cwd=tmp_path)
+    done = under(f"ulimit {kind} {megabytes * 1024}", "qc", *STUDY, "--threads", 6, cwd=tmp_path)
     assert done.returncode == 1
     assert re.fullmatch(f"Error: .* need about \\d+ MB.*\nRaise ulimit {kind}, .*\n", done.stderr)
 
