@@ -306,6 +306,8 @@ def _step_all(paths: list[Path], pool: Pool) -> None:
 
 def _fit_together(paths: list[Path], pool: Pool) -> bool:
     """Whether there is room for the paths to step at once, with working sets that grow."""
+    if min(pool.executor.workers, len(paths)) == 1:
+        return True
     sets, copy = [path.working.ids for path in paths], paths[0].problem.predictors.copy_bytes
     work = min(pool.executor.workers, len(sets)) * max(map(len, sets)) * WORK_PER_COLUMN
     if GROWTH * (sum(map(len, sets)) * copy + work) <= pool.room():
