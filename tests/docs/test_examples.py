@@ -35,7 +35,8 @@ def test_the_tutorial(folder):
     assert "6 of 1,970 tests pass Bonferroni" in shown
     shared = read_tsv("results/study.shared.tsv")
     assert set(shared.filter(N_MODELS=4)["ID"]) == CAUSAL
-    assert min(shared["LASSO"].sum(), shared["ENET"].sum()) > len(CAUSAL)
+    effects = read_tsv("results/study.effects.tsv")
+    assert min(effects.filter(PENALTY=name).height for name in ("lasso", "enet")) > len(CAUSAL)
     assert set(read_tsv("results/study.stability-loci.tsv").filter(STABLE=1)["LEAD"]) == CAUSAL
     assert set(read_tsv("results/bmi.loci.tsv")["LEAD"][:2]) == CAUSAL_BMI
     scores = read_tsv("results/scored.scores.tsv")

@@ -123,7 +123,7 @@ def _estimable_directions(cohort: Cohort, snps: Floats) -> Floats:
     Effects kept to these have the least norm, so SNPs in perfect LD share theirs equally.
     """
     training = cohort.training
-    covariates = cohort.training_terms()
+    covariates = cohort.terms_of(cohort.training)
     basis, rows = np.linalg.qr(covariates.T)[0], snps[:, training]
     rows -= (rows @ basis) @ basis.T
     variances, directions = np.linalg.eigh(rows @ rows.T / training.sum())
