@@ -29,6 +29,7 @@ lazy from slsgwas.analyses.stability import Stability
 lazy from slsgwas.analyses.stability.work import StabilityResult, stability
 lazy from slsgwas.analyses.subnetwork import Subnetwork
 lazy from slsgwas.analyses.subnetwork.work import SubnetworkResult, subnetwork
+lazy from slsgwas.analyses.traits import TraitsResult
 lazy from slsgwas.errors import InputError, SlsgwasError, UsageError
 lazy from slsgwas.io.inputs import Inputs
 lazy from slsgwas.io.model_file import SavedModel
@@ -45,7 +46,7 @@ __all__ = [
     "PathwaysResult", "PcaResult", "Planting", "PredictResult", "Pruning", "QcResult", "Repeats",
     "Report", "ReportResult", "Run", "SampleChecks", "SavedModel", "Scoring", "ScreenResult",
     "Screening", "SimulateResult", "SlsgwasError", "Stability", "StabilityResult", "StudyResult",
-    "Subnetwork", "SubnetworkResult", "Tuning", "UsageError", "export", "fit", "interact",
-    "network", "pathways", "pca", "predict", "qc", "report", "screen", "simulate", "stability",
-    "study", "subnetwork",
+    "Subnetwork", "SubnetworkResult", "TraitsResult", "Tuning", "UsageError", "export", "fit",
+    "interact", "network", "pathways", "pca", "predict", "qc", "report", "screen", "simulate",
+    "stability", "study", "subnetwork",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from contextvars import ContextVar
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,9 @@ from slsgwas.runtime.run import Run
 from slsgwas.runtime.threads import Threads
 lazy from slsgwas.runtime.cluster import Cluster
 
+# The run of several traits, whose budget, cluster and memo each trait's own run uses.
+OUTER = ContextVar[Context | None]("outer", default=None)
+
 
 def execute[R: Result](
     command: str,
@@ -48,6 +52,8 @@ def execute[R: Result](
     threads = Threads(budget.usable_threads(run.threads or budget.default_threads()))
     limit = run.memory * budget.MB if run.memory else budget.default_memory()
     context = Context(Pool(threads, limit, observer.progress), run.seed, observer, run.dry_run)
+    if outer := OUTER.get():
+        context.pool, context.memo = outer.pool, outer.memo
     files = [file for each in settings if isinstance(each, Settings) for file in each.files]
     values: dict[str, Any] = {}
     for group in [*settings, run]:
@@ -65,16 +71,18 @@ def execute[R: Result](
                 folder = hidden(outputs.prefix, f"{command}.checkpoint")
                 context.checkpoints = Checkpoints(folder, key)
         cleanup.callback(threads.close)
-        cluster = _use_cluster(command, run, context, cleanup)
+        if not outer:
+            cluster = _use_cluster(command, run, context, cleanup)
+            flag = "--memory"
+            if run.cluster == "local":
+                limit, flag = context.memory, "--memory, which local workers share"
+            cleanup.enter_context(memory.bounded(limit, threads.workers, flag))
+            context.pool.executor.watch = inputs.watch
         context.record["memory_mb"] = context.memory // budget.MB
-        flag = "--memory"
-        if run.cluster == "local":
-            limit, flag = context.memory, "--memory, which local workers share"
-        cleanup.enter_context(memory.bounded(limit, threads.workers, flag))
-        context.pool.executor.watch = inputs.watch
-        _introduce(command, cluster, context)
+        _introduce(command, None if outer else cluster, context)
         try:
-            require_start(command, files, threads.workers)
+            if not outer:
+                require_start(command, files, threads.workers)
             result = replace(_work(work, context), _provenance=provenance)
             memory.clear_the_way()
             ending = stage(result, outputs, context.pool) if outputs else ""

@@ -55,6 +55,9 @@ class Result:
         """The samples and variants at each step, as in run.json."""
         return dict(self._provenance.record["counts"])
 
+    def check(self) -> None:
+        """Raise if a part of the work failed, although the rest has a result."""
+
     def files(self) -> Mapping[str, Content]:
         """The contents of each output by its suffix, apart from the log and the record."""
         raise NotImplementedError

@@ -139,7 +139,7 @@ def call(given: Given, **arguments: object) -> None:
         kind = parameter.annotation
         if name not in arguments and isinstance(kind, type) and issubclass(kind, Settings):
             arguments[name] = build(kind, given)
-    function(**arguments, observer=Console(quiet=given["quiet"] and not run.dry_run))
+    function(**arguments, observer=Console(quiet=given["quiet"] and not run.dry_run)).check()
 
 
 GENOTYPES = group("Genotypes", Inputs, "bfile pfile matrix chr_set")

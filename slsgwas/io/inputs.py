@@ -44,7 +44,9 @@ class Inputs(Settings):
     pheno: File | Data | None = option(
         None, "FILE", "Table of traits, joined by ID. Without it, column 6 of the .fam."
     )
-    pheno_name: str | None = option(None, "NAME", "The column of --pheno to use.")
+    pheno_name: str | None = option(
+        None, "A,B|all", "The column of --pheno. screen and fit take several."
+    )
     trait: Literal["binary", "quantitative"] | None = option(
         None, "", "The kind of trait, if it is unclear."
     )
@@ -112,6 +114,8 @@ class Inputs(Settings):
                 raise UsageError(f"--pcs takes auto or a whole number, not {self.pcs!r}.")
             object.__setattr__(self, "pcs", int(self.pcs) if self.pcs.isdecimal() else None)
         super().__post_init__()
+        if isinstance(self.pheno_name, list | tuple):
+            object.__setattr__(self, "pheno_name", ",".join(self.pheno_name))
         for field in ("case", "chr"):  # from Python, these come naturally as numbers
             if isinstance(value := getattr(self, field), Integral):
                 object.__setattr__(self, field, str(int(value)))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.memory import clear_the_way
@@ -23,6 +23,12 @@ class Observer:
         return no_progress(label, total)
 
 
+class _Kept(NamedTuple):
+    key: object
+    value: Any
+    log: list[str]
+
+
 @dataclass
 class Context:
     """One run's budget, and what it has logged, counted and timed so far."""
@@ -36,6 +42,7 @@ class Context:
     counts: dict[str, int] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     record: dict[str, Any] = field(default_factory=dict)  # run.json, to which a command adds keys
+    memo: dict[str, _Kept] | None = None  # what the runs of several traits share
 
     @property
     def memory(self) -> int:
@@ -60,6 +67,19 @@ class Context:
         yield
         inner = 0 if name == "total" else sum(self.seconds.values()) - before
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start - inner
+
+    def shared[T](self, name: str, compute: Callable[[], T], key: object = None) -> T:
+        """What the last trait's run computed for an equal key, with its log lines, or else anew."""
+        if self.memo is None:
+            return compute()
+        if name in self.memo and self.memo[name].key == key:
+            self.note(*self.memo[name].log)
+        else:
+            self.memo.pop(name, None)  # first, to free its memory
+            start = len(self.log)
+            self.memo[name] = _Kept(key, compute(), self.log[start:])
+        value: T = self.memo[name].value
+        return value
 
     def distribute[Shared, Item, Result](
         self,

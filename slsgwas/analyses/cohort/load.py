@@ -1,6 +1,7 @@
 """From the input files to a study: joined by ID, checked, and cut down to the listed subsets."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,9 +51,28 @@ def load(
     At a multiallelic site, a saved model's `wanted` variants choose the allele to count.
     """
     with context.stage("load"):
-        return _load(
-            _read(inputs, wanted, context), inputs, context, need_trait, ignore_trait, all_genes
-        )
+        fileset = context.shared("fileset", partial(_read, inputs, wanted, context))
+        return _load(fileset, inputs, context, need_trait, ignore_trait, all_genes)
+
+
+def sample_tables(inputs: Inputs, context: Context) -> dict[str, SampleTable]:
+    """The tables PHENO and COVAR, as far as they are given."""
+    with context.stage("load"):
+        fileset = context.shared("fileset", partial(_read, inputs, None, context))
+        return _samples(inputs, fileset.fam, context)[2]
+
+
+def _samples(
+    inputs: Inputs, fam: pl.DataFrame, context: Context
+) -> tuple[dict[str, Bools], Bools, dict[str, SampleTable]]:
+    """The samples that each list leaves out, those that stay, and their tables."""
+    failing = context.shared("sample lists", partial(_unlisted_samples, inputs, fam, context))
+    used = ~np.any([np.zeros(fam.height, bool), *failing.values()], axis=0)
+    return (
+        dict(failing),
+        used,
+        context.shared("tables", partial(_tables, inputs, fam, used, context)),
+    )
 
 
 def _load(
@@ -74,9 +94,7 @@ def _load(
     samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
     variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
 
-    failing = _unlisted_samples(inputs, fam, context)
-    used = ~np.any([np.zeros(fam.height, bool), *failing.values()], axis=0)
-    tables = _tables(inputs, fam, used, context)
+    failing, used, tables = _samples(inputs, fam, context)
     uses_trait = need_trait or inputs.trait_asked_for
     if ignore_trait:
         trait = None
@@ -107,10 +125,14 @@ def _load(
         fileset,
         tuple(tables.values()),
         removed={"samples": {}, "variants": {}},
-        genes=load_genes(inputs, variants, species, context),
+        genes=context.shared("genes", partial(load_genes, inputs, variants, species, context)),
         untyped=tuple(column.name for column in columns if not column.declared),
     ).without("samples", failing, context)
-    unlisted = _unlisted_variants(inputs, wanted, fileset, context)
+    unlisted = dict(
+        context.shared(
+            "variant lists", partial(_unlisted_variants, inputs, wanted, fileset, context)
+        )
+    )
     if study.genes and study.genes.sets and not all_genes:
         unlisted["gene_set"] = ~study.genes.in_any_set(variants)
     study = study.without("variants", unlisted, context)

@@ -22,7 +22,12 @@ def load_with_structure(
 ) -> tuple[LoadedStudy, Structure]:
     """The checked inputs before QC, and their structure, which is found when it is first needed."""
     study = load(inputs, context, need_trait=need_trait)
-    return study, Structure(study, inputs, filters, context)
+    samples = study.samples["ROW"].to_numpy().tobytes()
+    structure = context.shared(
+        "structure", lambda: Structure(study, inputs, filters, context), samples
+    )
+    structure.report_to(context)
+    return study, structure
 
 
 def apply_filters(

@@ -60,6 +60,7 @@ class Structure:
         self, study: LoadedStudy, inputs: Inputs, filters: Filters, context: Context
     ) -> None:
         self.enabled, self._context = inputs.structure == "auto", context
+        self._told: tuple[tuple[tuple[str, ...], dict[str, int]], ...] = ()
         if self.enabled and filters.mind < 1:
             missing = study.genotypes.sample_missing(context.pool) / study.variants.height
             study = study.select(samples=np.flatnonzero(~qc.above(missing, filters.mind)))
@@ -68,6 +69,18 @@ class Structure:
         self.fids_are_families = (
             len(sizes) >= FEWEST_FAMILIES and 1 < sizes.max() <= sizes.sum() / 4
         )
+
+    def report_to(self, context: Context) -> None:
+        """Log and count in this run from now on, beginning with what is already known."""
+        self._context = context
+        for lines, counts in self._told:
+            context.note(*lines)
+            context.counts |= counts
+
+    def _tell(self, *lines: str, **counts: int) -> None:
+        self._told += ((lines, counts),)
+        self._context.note(*lines)
+        self._context.counts |= counts
 
     def among(self, study: Study) -> Structure:
         """The structure of fewer samples, whose components owe nothing to the others."""
@@ -114,7 +127,7 @@ class Structure:
                 np.ptp(variants["POS"].to_numpy()) if variants["CHROM"].n_unique() == 1 else np.inf
             )
             short = 0 < span < SHORT_REGION and len(kept) < MOST_IN_SHORT_REGION
-            context.counts["structure_variants"] = len(kept)
+            self._tell(structure_variants=len(kept))
             return Panel(
                 study,
                 study.genotypes.standardised(context.pool),
@@ -140,8 +153,9 @@ class Structure:
                     panel.study.calls, panel.predictors, lowest, context.pool
                 )
         duplicates = int((found.kinship > relatives.DUPLICATE).sum())
-        context.counts.update(related_pairs=len(found.pairs), duplicate_pairs=duplicates)
-        context.note(_describe(found, duplicates))
+        self._tell(
+            _describe(found, duplicates), related_pairs=len(found.pairs), duplicate_pairs=duplicates
+        )
         return found
 
     def relatives(self, study: Study) -> Relatives:
@@ -173,7 +187,7 @@ class Structure:
         panel, context = self._panel, self._context
         if not (panel and panel.genome_wide):
             if self.enabled:
-                context.note(
+                self._tell(
                     "Ancestry is uncontrolled: too few SNPs, or too short a region, to show it."
                 )
             return 0
@@ -185,13 +199,14 @@ class Structure:
                 predictors = panel.study.genotypes.select(samples=apart).standardised(context.pool)
             chromosomes = panel.study.variants["CHROM"].rle_id().to_numpy()
             inflations = ancestry.ancestry_inflations(predictors, chromosomes, context.pool)
-        context.counts["ancestry_components"] = count = len(inflations)
+        count = len(inflations)
         seen = f"in {panel.predictors.n_columns:,} pruned SNPs"
-        context.note(
+        self._tell(
             f"Ancestry: {count} component{'s' * (count > 1)} {seen}, with a mean chi-square of "
             f"up to {max(inflations):.3g}."
             if count
-            else f"Ancestry: no component {seen}."
+            else f"Ancestry: no component {seen}.",
+            ancestry_components=count,
         )
         return count
 

@@ -20,6 +20,7 @@ from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
 from slsgwas.analyses.screen.summary import signal_lines
+from slsgwas.analyses.traits import for_each_trait
 from slsgwas.data.variants import SITE
 from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
@@ -90,6 +91,7 @@ class FitResult(Result):
         }
 
 
+@for_each_trait
 def fit(
     inputs: Inputs,
     filters: Filters = Filters(),
@@ -113,6 +115,7 @@ def fit(
     Returns
     -------
     FitResult
+        Or a TraitsResult, if `inputs.pheno_name` is a comma list or `all`.
     """
     settings = inputs, filters, network, tuning, screening, holdout
 

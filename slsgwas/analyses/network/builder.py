@@ -56,7 +56,8 @@ class NetworkBuilder:
     def logged(self, study: Study) -> Graph:
         """As `among`, for the network that a model is fitted with."""
         with self._context.stage("network"):
-            graph = self.among(study)
+            rows = [table["ROW"].to_numpy().tobytes() for table in (study.samples, study.variants)]
+            graph = self._context.shared("network", lambda: self.among(study), rows)
         self.describe(graph.n_edges, study)
         return graph
 

@@ -12,6 +12,7 @@ from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
 from slsgwas.analyses.screen.summary import signal_lines
+from slsgwas.analyses.traits import for_each_trait
 from slsgwas.data.study import Study
 from slsgwas.files import File
 from slsgwas.genetics.score_test import FAMILY_ERROR
@@ -64,6 +65,7 @@ def _suffixes(out: File | None) -> list[str]:
     return [*own, "signals.tsv", "credible.tsv"]
 
 
+@for_each_trait
 def screen(
     inputs: Inputs,
     filters: Filters = Filters(),
@@ -82,6 +84,7 @@ def screen(
     Returns
     -------
     ScreenResult
+        Or a TraitsResult, if `inputs.pheno_name` is a comma list or `all`.
     """
 
     def work(context: Context) -> ScreenResult | Plan:
