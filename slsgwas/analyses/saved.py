@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from slsgwas.data.models import PenaltyName
+from slsgwas.data.models import ModelName
 from slsgwas.errors import UsageError
 from slsgwas.files import File
 from slsgwas.io.in_memory import Data, InMemory, is_path
@@ -16,7 +16,7 @@ class ModelChoice(Settings):
     """A model file or the result of `fit`, and which of its models to use."""
 
     model: File | Data = option(REQUIRED, "FILE", "The PREFIX.model.json of a fit.")
-    penalty: PenaltyName | None = option(None, "", "Which of the file's models to use.")
+    penalty: ModelName | None = option(None, "", "Which of the file's models to use.")
     screen_top: int | None = option(None, "K", "Which of the file's screening sizes to use.", 1)
 
     def __post_init__(self) -> None:
@@ -31,9 +31,11 @@ class ModelChoice(Settings):
         """A choice as it is, or the default choice among a fit's models."""
         return given if isinstance(given, cls) else cls(model=given)
 
-    def read(self) -> SavedModel:
-        """The chosen model."""
+    def read(self, *, sparse: bool = False) -> SavedModel:
+        """The chosen model. By default that is the blend, if there is one, unless `sparse`."""
         if isinstance(self.model, InMemory):
-            return pick(self.model.value, self.penalty, self.screen_top, "The fit")
+            return pick(self.model.value, self.penalty, self.screen_top, "The fit", sparse)
         path = Path(self.model)
-        return pick(decode(read_text(path).encode(), path), self.penalty, self.screen_top, path)
+        return pick(
+            decode(read_text(path).encode(), path), self.penalty, self.screen_top, path, sparse
+        )

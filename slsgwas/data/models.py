@@ -6,6 +6,8 @@ lazy import polars as pl
 
 PenaltyName = Literal["network", "mcp", "enet", "lasso"]
 PENALTIES: tuple[str, ...] = get_args(PenaltyName)
+BLEND = "blend"  # the model of --polygenic
+ModelName = Literal["network", "mcp", "enet", "lasso", "blend"]
 
 
 class ModelId(NamedTuple):

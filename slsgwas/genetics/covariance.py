@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slsgwas.arrays import Floats, Ints
+from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.data.predictors import Predictors
 from slsgwas.errors import InputError
 from slsgwas.kernels.graph import add_group_sums
@@ -107,18 +107,24 @@ class Covariance:
         left_out: Ints | None = None,
         start: Floats | None = None,
         tolerance: float = TOLERANCE,
+        members: Bools | None = None,
     ) -> Floats:
         """P times each row, by conjugate gradients. `basis` spans the fixed effects.
 
-        `left_out` gives each row a range of SNPs that its K lacks.
+        `left_out` gives each row a range of SNPs that its K lacks. With `members`, only those
+        samples count, and `basis` must be 0 at the others.
         """
         basis, vectors = basis.astype(np.float32), vectors.astype(np.float32)
-        residuals = project(vectors, basis)
+
+        def confined(rows: Floats) -> Floats:
+            return project(rows if members is None else rows * members, basis)
+
+        residuals = confined(vectors)
         goals = tolerance**2 * _dots(residuals, residuals) + ROUNDING * _dots(vectors, vectors)
         solutions = np.zeros_like(residuals)
         if start is not None:
-            solutions = project(start.astype(np.float32), basis)
-            residuals -= project(self.times(solutions, left_out), basis)
+            solutions = confined(start.astype(np.float32))
+            residuals -= confined(self.times(solutions, left_out))
         rows, directions, previous = (
             np.arange(len(vectors)),
             np.zeros_like(residuals),
@@ -131,12 +137,10 @@ class Covariance:
                 previous, goals = previous[going], goals[going]
             if not len(rows):
                 return solutions
-            guess = project(self._precondition(residuals), basis)
+            guess = confined(self._precondition(residuals))
             size = _dots(guess, residuals)
             directions = guess + size / previous * directions
-            images = project(
-                self.times(directions, None if left_out is None else left_out[rows]), basis
-            )
+            images = confined(self.times(directions, None if left_out is None else left_out[rows]))
             lengths, previous = size / _dots(directions, images), size
             solutions[rows] += lengths * directions
             residuals -= lengths * images
@@ -146,7 +150,7 @@ class Covariance:
             "fit without it by --structure none."
         )
 
-    def estimate(self, residual: Floats, basis: Floats) -> None:
+    def estimate(self, residual: Floats, basis: Floats, members: Bools | None = None) -> None:
         """Set the shares by average-information REML, starting from the present ones.
 
         Traces come from fixed random probes. Each step maximises the quadratic model of the
@@ -154,8 +158,9 @@ class Covariance:
         """
         n = len(residual)
         signs = np.random.default_rng(0).integers(2, size=(int(np.clip(100_000 // n, 11, 95)), n))
-        probes = project(2.0 * signs - 1, basis).astype(np.float32)
-        vectors, freedom = np.vstack([project(residual, basis), probes]), n - len(basis)
+        counted = np.ones(n, np.bool_) if members is None else members
+        vectors = project(np.where(counted, np.vstack([residual, 2.0 * signs - 1]), 0.0), basis)
+        probes, freedom = vectors[1:].astype(np.float32), int(counted.sum()) - len(basis)
 
         def derivatives(rows: Floats) -> Floats:
             """K − I and F − I times each row."""
@@ -163,12 +168,14 @@ class Covariance:
 
         probed, solved, reach = derivatives(probes), None, 0.4
         while reach > GRID[1]:
-            solved = self.solve(vectors, basis, start=solved, tolerance=0.01)
+            solved = self.solve(vectors, basis, start=solved, tolerance=0.01, members=members)
             variance = float(vectors[0] @ solved[0]) / freedom
             moved = derivatives(solved[:1])[:, 0]
             quadratic = (moved @ solved[0]).astype(np.float64) / variance
             gradient = (quadratic - np.vecdot(probed, solved[1:]).mean(axis=1)) / 2
-            information = moved @ self.solve(moved, basis, tolerance=0.03).T / variance
+            information = (
+                moved @ self.solve(moved, basis, tolerance=0.03, members=members).T / variance
+            )
             information = (information - np.outer(quadratic, quadratic) / freedom) / 2
             g, f = GRID[:, None] - self.shares.genomic, GRID - self.shares.family
             gains = g * gradient[0] + f * gradient[1] - g * f * information[0, 1]

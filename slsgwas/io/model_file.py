@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from slsgwas import __version__
-from slsgwas.data.models import ModelId
+from slsgwas.data.models import BLEND, ModelId
 from slsgwas.data.variants import SITE
 from slsgwas.errors import InputError
 
@@ -189,13 +189,22 @@ class _Document(_Header, kw_only=True):
 
 
 def pick(
-    models: Sequence[SavedModel], penalty: str | None, screen_top: int | None, source: object
+    models: Sequence[SavedModel],
+    penalty: str | None,
+    screen_top: int | None,
+    source: object,
+    sparse: bool = False,
 ) -> SavedModel:
-    """The one model that fits the choice, or else the one network model that does."""
+    """The one model that fits the choice, or else the blend or the one network model that does."""
     fitting = [
         m for m in models if penalty in (None, m.penalty) and screen_top in (None, m.screen_top)
     ]
-    for candidates in (fitting, [model for model in fitting if model.penalty == "network"]):
+    if sparse and not penalty:
+        fitting = [model for model in fitting if model.penalty != BLEND]
+    for candidates in (
+        fitting,
+        *([m for m in fitting if m.penalty == name] for name in (BLEND, "network")),
+    ):
         if len(candidates) == 1:
             return candidates[0]
     choices = "; ".join(model.id.flags for model in fitting or models)

@@ -81,6 +81,7 @@ class CrossValidationPath:
             for fold in [final, *folds]
         ]
         self._latest: dict[int, tuple[Fit, Floats]] = {}
+        self.best_fits: Sequence[Fit] = ()  # of the lowest held-out deviance, one for each path
         self._best_deviances = scorer.null_deviances if scorer and self.points else None
         self._index = self._worse_in_a_row = 0
         self.update()
@@ -102,7 +103,7 @@ class CrossValidationPath:
             fits, etas = zip(*self._latest.values(), strict=True)
             converged = all(fit.converged for fit in fits)
             if self._listed[self._index] or fits[0].saturated or not converged:
-                point = Point(self.empty.penalty, fits[0], self._score(etas), converged)
+                point = Point(self.empty.penalty, fits[0], self._score(fits, etas), converged)
                 self._record(point, saturated_before)
             self._index += 1
             if not converged or self._worse_in_a_row >= PATIENCE:
@@ -120,12 +121,14 @@ class CrossValidationPath:
             last = self.points[-1]
             self.points[-1] = min(last, point, key=lambda each: each.badness(self._measure))
 
-    def _score(self, etas: Sequence[Floats]) -> Score | None:
+    def _score(self, fits: Sequence[Fit], etas: Sequence[Floats]) -> Score | None:
         if self._scorer is None:
             return None
         score, deviances = self._scorer.score(np.concatenate(etas))
         best = deviances if self._best_deviances is None else self._best_deviances
         excess, error = self._scorer.paired(deviances - best)
+        if excess <= 0 and all(fit.converged for fit in fits):
+            self.best_fits = fits
         self._best_deviances = deviances if excess <= 0 else best
         worse = self._stops_early and excess > error + 1e-9
         self._worse_in_a_row = self._worse_in_a_row + 1 if worse else 0

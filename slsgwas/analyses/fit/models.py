@@ -1,6 +1,6 @@
 """A cohort's tuned models, and their SNPs, loci, edges and saved form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,8 +25,9 @@ from slsgwas.io.model_file import SavedCovariate, SavedModel, SavedVariant, comm
 from slsgwas.kernels.single import normal_p
 from slsgwas.runtime.context import Context
 from slsgwas.runtime.pool import Pool
-from slsgwas.solver.cross_validation import Fold
+from slsgwas.solver.cross_validation import Fold, Point
 from slsgwas.solver.folds import Splits
+from slsgwas.solver.measures import Scorer
 from slsgwas.solver.path import Problem
 
 SNPS_ON_PATH = 100
@@ -40,8 +41,13 @@ class FittedModel:
     tuned: Tuned
     cohort: Cohort
     study: Study
-    problem: Problem
+    folds: Sequence[Fold]  # the final training set first
+    scorer: Scorer | None
     rows: Ints
+
+    @property
+    def problem(self) -> Problem:
+        return self.folds[0].problem
 
     @property
     def _effects(self) -> tuple[Floats, Floats]:
@@ -124,31 +130,46 @@ class FittedModel:
 
     def saved(self, tagged: Ints, **shared: Any) -> SavedModel:
         """The model as another cohort needs it. `shared` has the fields that all models share."""
-        cohort, point, (beta, _) = self.cohort, self.tuned.chosen, self._effects
-        response, predictors = cohort.response, self.problem.predictors
-        means, deviations = predictors.means[point.fit.ids], predictors.deviations[point.fit.ids]
-        intercept, covariates = unpenalised_effects(cohort, point.fit.theta)
-        variants = self.study.variants[point.fit.ids].select(*SITE)
-        variants = variants.with_columns(
-            mean=means,
-            beta=beta,
-            sd=deviations,
-            signal=pl.Series(tagged[self.rows[point.fit.ids]]).replace(0, None),
+        point = self.tuned.chosen
+        fit, predictors = point.fit, self.problem.predictors
+        variants = (
+            self.study.variants[fit.ids]
+            .select(*SITE)
+            .with_columns(
+                mean=predictors.means[fit.ids],
+                beta=self._effects[0],
+                sd=predictors.deviations[fit.ids],
+                signal=tagged[self.rows[fit.ids]],
+            )
         )
-        return SavedModel(
-            penalty=self.id.penalty,
-            screen_top=self.id.screen_top,
-            **penalty_values(point),
-            trait=cohort.trait.name,
-            trait_type=cohort.trait.kind,
-            n_samples=int(cohort.training.sum()),
-            case_share=float(response.y[cohort.training].mean()) if response.binary else None,
-            intercept=intercept - float(beta @ means),
-            covariates=covariates,
-            variants=[SavedVariant(*row) for row in variants.rows()],
-            predictors="matrix" if cohort.study.continuous else "genotypes",
-            **shared,
-        )
+        return saved_model(self.id, point, self.cohort, variants, fit.theta, **shared)
+
+
+def saved_model(
+    model: ModelId,
+    point: Point,
+    cohort: Cohort,
+    variants: pl.DataFrame,
+    theta: Floats,
+    **shared: Any,
+) -> SavedModel:
+    """`variants` has the fields of `SavedVariant`, with 0 for no signal."""
+    response, (intercept, covariates) = cohort.response, unpenalised_effects(cohort, theta)
+    rows = variants.with_columns(pl.col("signal").replace(0, None)).iter_rows()
+    return SavedModel(
+        penalty=model.penalty,
+        screen_top=model.screen_top,
+        **penalty_values(point),
+        trait=cohort.trait.name,
+        trait_type=cohort.trait.kind,
+        n_samples=int(cohort.training.sum()),
+        case_share=float(response.y[cohort.training].mean()) if response.binary else None,
+        intercept=intercept - float(variants["beta"].to_numpy() @ variants["mean"].to_numpy()),
+        covariates=covariates,
+        variants=[SavedVariant(*row) for row in rows],
+        predictors="matrix" if cohort.study.continuous else "genotypes",
+        **shared,
+    )
 
 
 def fit_cohort(
@@ -187,7 +208,7 @@ def fit_cohort(
             )
         study = cohort.training_study(rows if screening.active else None)
         models += [
-            FittedModel(ModelId(name, size), tuned, cohort, study, folds[0].problem, rows)
+            FittedModel(ModelId(name, size), tuned, cohort, study, folds, splits.scorer, rows)
             for name, tuned in results.items()
         ]
     return models

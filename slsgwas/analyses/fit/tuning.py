@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from slsgwas.solver.cross_validation import (
     start_cross_validation,
 )
 from slsgwas.solver.measures import Score, Scorer
+from slsgwas.solver.path import Fit
 from slsgwas.solver.penalty import Penalty
 from slsgwas.solver.response import Response
 
@@ -34,6 +35,7 @@ class Tuned:
     chosen: Point
     null_score: Score | None
     why_empty: str | None = None
+    best: tuple[Point, Sequence[Fit]] | None = None  # in deviance, with its fit to each fold
 
     def table(self) -> pl.DataFrame:
         """The rows of tuning.tsv."""
@@ -70,12 +72,17 @@ class Tuned:
             "saturated": point.fit.saturated,
             "why_empty": self.why_empty,
         }
-        if point.score and null:
-            summary["held_out"] = point.score.means
-            summary["held_out_covariates_alone"] = null.means
-            summary["deviance_gain"] = point.score.gain
-            summary["deviance_gain_se"] = point.score.gain_error
-        return summary
+        return summary | (held_out(point.score, null) if point.score and null else {})
+
+
+def held_out(score: Score, null: Score) -> dict[str, Any]:
+    """A model's measures in tuning, under their names in run.json."""
+    return {
+        "held_out": score.means,
+        "held_out_covariates_alone": null.means,
+        "deviance_gain": score.gain,
+        "deviance_gain_se": score.gain_error,
+    }
 
 
 def penalty_values(point: Point) -> dict[str, Any]:
@@ -125,10 +132,21 @@ def tune(
         )
     save = partial(context.checkpoints.offer, checkpoint, paths)
     run_cross_validation(list(paths.values()), list(folds), context.pool, save)
-    return {
-        name: _choose([paths[p] for p in each], name, settings, has_signal)
-        for name, each in penalties.items()
-    }
+    tuned = {}
+    for name, each in penalties.items():
+        own = [paths[penalty] for penalty in each]
+        tuned[name] = replace(_choose(own, name, settings, has_signal), best=_best(own))
+    return tuned
+
+
+def _best(paths: list[CrossValidationPath]) -> tuple[Point, Sequence[Fit]] | None:
+    found = [
+        (point, path.best_fits)
+        for path in paths
+        for point in path.points
+        if path.best_fits and point.fit is path.best_fits[0]
+    ]
+    return min(found, key=lambda each: each[0].badness("deviance"), default=None)
 
 
 def _choose(

@@ -21,7 +21,9 @@ from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
 from slsgwas.analyses.screen.summary import signal_lines
 from slsgwas.analyses.traits import for_each_trait
+from slsgwas.data.models import BLEND
 from slsgwas.data.variants import SITE
+from slsgwas.errors import UsageError
 from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.model_file import Panel, SavedModel, encode
@@ -31,6 +33,7 @@ from slsgwas.runtime.context import Context, Observer
 from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
+lazy from slsgwas.analyses.fit.blend import blend
 lazy from slsgwas.analyses.fit.plan import with_paths, with_screening
 
 TABLES = {
@@ -82,7 +85,9 @@ class FitResult(Result):
     def files(self) -> dict[str, Content]:
         tables = {suffix: getattr(self, name) for name, suffix in TABLES.items()}
         tables |= {suffix: getattr(self.holdout, name, None) for name, suffix in SUFFIXES.items()}
-        tables["shared.tsv"] = self.shared if len(self.models) > 1 else None
+        tables["shared.tsv"] = (
+            self.shared if sum(m.penalty != BLEND for m in self.models) > 1 else None
+        )
         return {
             **{suffix: table for suffix, table in tables.items() if table is not None},
             **self._details,
@@ -101,6 +106,7 @@ def fit(
     *,
     screening: Screening = Screening(),
     holdout: Holdout = Holdout(),
+    polygenic: bool = False,
     observer: Observer | None = None,
 ) -> FitResult:
     """Find the signals, and select SNPs jointly under each penalty.
@@ -109,6 +115,8 @@ def fit(
     ----------
     inputs, filters, network : Inputs, Filters, Network
     tuning, screening, holdout : Tuning, Screening, Holdout
+    polygenic : bool
+        Also fit the model `blend`, which adds ridge effects on every SNP to the best of the others.
     run : Run
     observer : Observer, optional
 
@@ -117,7 +125,12 @@ def fit(
     FitResult
         Or a TraitsResult, if `inputs.pheno_name` is a comma list or `all`.
     """
-    settings = inputs, filters, network, tuning, screening, holdout
+    settings = inputs, filters, network, tuning, screening, holdout, {"polygenic": polygenic}
+    if polygenic and not any(map(tuning.needs_folds, tuning.penalties)):
+        raise UsageError(
+            "--polygenic tunes its proportions on the folds, so it needs --folds of 2 or more (or "
+            "--validation) and several values in --lambda-grid."
+        )
 
     def work(context: Context) -> FitResult | Plan:
         study, structure = load_with_structure(inputs, filters, context, need_trait=True)
@@ -155,24 +168,31 @@ def fit(
             None if table is None or table.is_empty() else Panel(table)
             for table in (reference_variants(study.variants), study.loadings)
         )
+        shared: dict[str, Any] = {
+            "sex_from_fam": inputs.sex,
+            "landmarks": landmarks,
+            "components": components,
+            "automatic_components": bool(components) and inputs.pcs is None,
+        }
+        n_signals = found.signals.height
         saved = [
-            each.saved(
-                found.tagged,
-                sex_from_fam=inputs.sex,
-                landmarks=landmarks,
-                components=components,
-                automatic_components=bool(components) and inputs.pcs is None,
-                n_signals=found.signals.height if cut[each.id] else None,
-            )
+            each.saved(found.tagged, n_signals=n_signals if cut[each.id] else None, **shared)
             for each in models
         ]
         context.note(*withheld_levels(saved[0], study.covariates))
         summaries, tested = {each.id.name: each.tuned.summary() for each in models}, None
+        summary = {each.id.penalty: summaries[each.id.name] for each in models}
+        if polygenic:
+            with context.stage("blend"):
+                guarded = tuning.rule == "guarded" and not n_signals
+                mixed = blend(models, predictors, guarded, context.pool)
+                saved.append(mixed.saved(predictors, found.tagged, n_signals=n_signals, **shared))
+            summaries[BLEND] = summary[BLEND] = mixed.details
         if held:
             with context.stage("holdout"):
                 tested = assess(saved, cohort, held, context)
-            for name, summary in summaries.items():
-                summary["holdout"] = tested.summary[name]
+            for name, own in summaries.items():
+                own["holdout"] = tested.summary[name]
         with context.stage("write"):
             effects, selected, loci, edges = [], [], [], []
             for model in models:
@@ -188,10 +208,10 @@ def fit(
                 loci=pl.concat(loci),
                 edges=pl.concat(edges),
                 tuning=pl.concat(each.id.label(each.tuned.table()) for each in models),
-                shared=shared_table(selected, list(summaries)),
+                shared=shared_table(selected, [each.id.name for each in models]),
                 fitted=models[-1].study.variants.select("ID", "ROW").sort("ROW")["ID"],
                 models=saved,
-                summary={each.id.penalty: summaries[each.id.name] for each in models},
+                summary=summary,
                 holdout=tested,
                 _details=dict(_details(models, found, study, screening)),
             )

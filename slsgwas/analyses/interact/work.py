@@ -79,7 +79,7 @@ def interact(
     settings = inputs, filters, tuning, choice, interaction
 
     def work(context: Context) -> InteractResult | Plan:
-        chosen = choice.read().findings()
+        chosen = choice.read(sparse=True).findings()
         loaded, structure, covariate = model_study(inputs, filters, chosen, interaction, context)
         cohort = arrange(
             loaded, structure, tuning.fold_groups, context, tuning.validation, inputs.id_column

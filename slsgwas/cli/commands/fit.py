@@ -1,9 +1,17 @@
 """`slsgwas fit`."""
 
 from slsgwas import api
-from slsgwas.cli.flags import NETWORK, RUNNING, STUDY, Given, call, command, group
+from slsgwas.cli.flags import NETWORK, RUNNING, STUDY, Flag, Given, call, command, group
 
 TUNING = group("Model and tuning", api.Tuning) + group("Model and tuning", api.Holdout)
+TUNING.append(
+    Flag(
+        "Model and tuning",
+        "polygenic",
+        help="Also fit blend: the best score, with ridge effects.",
+        is_flag=True,
+    )
+)
 
 
 @command("Select SNPs", STUDY, NETWORK, TUNING, group("Screening", api.Screening), RUNNING)
@@ -18,4 +26,4 @@ def fit(given: Given) -> None:
     Example:
       slsgwas fit --bfile study --covar study.covar --holdout 0.2 --out run
     """
-    call(given)
+    call(given, polygenic=given["polygenic"])
