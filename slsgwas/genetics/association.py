@@ -125,7 +125,7 @@ class Association:
         }
         return sorted(sizes, key=sizes.__getitem__)[-MOST_STRONG:]
 
-    def _spent(self, block: int) -> float:
+    def spent(self, block: int) -> float:
         """d/n for the leads outside a block."""
         others = len(self._effects) - len(self.leads[block]) - len(self._strong(self.leads[block]))
         return min((others + self.searched) / self._effective_size, MOST_SPENT) if others else 0
@@ -133,7 +133,7 @@ class Association:
     def without(self, block: int, dropped: Sequence[int]) -> Null:
         """The regression against which to test some of the block's leads, and their rivals."""
         kept = [lead for lead in self.leads[block] if lead not in dropped]
-        return self.null(block, kept, self._spent(block) * self._part(dropped))
+        return self.null(block, kept, self.spent(block) * self._part(dropped))
 
     def null(
         self, block: int, leads: Sequence[int] | None = None, extra: Floats | float = 0
@@ -362,7 +362,7 @@ class Association:
                 variances = (
                     np.square(sums).sum(axis=1) * len(self.y) / (len(self.y) - len(fit.basis))
                 )
-            se[own] = np.sqrt(variances[own]) / (1 - self._spent(block))
+            se[own] = np.sqrt(variances[own]) / (1 - self.spent(block))
         return beta, se
 
 

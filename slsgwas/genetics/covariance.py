@@ -5,6 +5,7 @@ and F is 1 within a family and 0 elsewhere. No samples × samples matrix is ever
 projection away from the fixed effects, P is the inverse of MRM in the space that M leaves.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,8 @@ from slsgwas.runtime.pool import Pool
 
 TOLERANCE = 3e-3  # of a solve's residual, relative to its right-hand side
 ROUNDING = 1e-11  # of a squared length in single precision
-MOST_STEPS = 1000
+ROUGH = 0.02  # the fall in a residual that products of one digit can be trusted with
+MOST_STAGES, MOST_STEPS = 4, 1000
 MOST_SHARED = 0.95  # g + f. Duplicates with equal traits would leave no variance of their own
 GRID = np.linspace(0, MOST_SHARED, 191)
 
@@ -53,16 +55,16 @@ class Covariance:
         self._members, self._sizes = order[sizes[numbers[order]] > 1], sizes[sizes > 1]
         self._starts = np.concatenate([[0], self._sizes.cumsum()])
 
-    def _genomic(self, vectors: Floats, left_out: Ints | None = None) -> Floats:
+    def _genomic(self, vectors: Floats, left_out: Ints | None = None, digits: int = 1) -> Floats:
         """K times each row, where K lacks that row's range of SNPs."""
         if self.genome is None:
             return vectors
-        factors = self.genome.multiply(vectors, self._ids, self._pool)
+        factors = self.genome.multiply(vectors, self._ids, self._pool, digits)
         ranges = np.zeros((len(vectors), 2), np.int64) if left_out is None else left_out
         for row, (start, stop) in zip(factors, ranges.tolist(), strict=True):
             row[start:stop] = 0
             row /= len(row) - (stop - start)
-        return self.genome.combine(factors, self._ids, self._pool)
+        return self.genome.combine(factors, self._ids, self._pool, digits)
 
     def _familial(self, vectors: Floats, own: float, whole: float | Floats) -> Floats:
         """`own` times each entry, and in a family of several, `whole` times their sum besides."""
@@ -82,14 +84,14 @@ class Covariance:
         result[:, self._members] -= vectors[:, self._members]
         return result
 
-    def times(self, vectors: Floats, left_out: Ints | None = None) -> Floats:
+    def _times(self, vectors: Floats, left_out: Ints | None, digits: int) -> Floats:
         """R times each row."""
         genomic, family = self.shares
         result = vectors * np.float32(1 - genomic)
         if family:
             result += np.float32(family) * self._off_diagonal(vectors)
         if genomic:
-            result += np.float32(genomic) * self._genomic(vectors, left_out)
+            result += np.float32(genomic) * self._genomic(vectors, left_out, digits)
         return result
 
     def _precondition(self, vectors: Floats) -> Floats:
@@ -119,14 +121,33 @@ class Covariance:
         def confined(rows: Floats) -> Floats:
             return project(rows if members is None else rows * members, basis)
 
-        residuals = confined(vectors)
-        goals = tolerance**2 * _dots(residuals, residuals) + ROUNDING * _dots(vectors, vectors)
-        solutions = np.zeros_like(residuals)
-        if start is not None:
-            solutions = confined(start.astype(np.float32))
-            residuals -= confined(self.times(solutions, left_out))
+        vectors, rounding = confined(vectors), ROUNDING * _dots(vectors, vectors)
+        goals = tolerance**2 * _dots(vectors, vectors) + rounding
+        solutions = np.zeros_like(vectors) if start is None else confined(start.astype(np.float32))
+        # Steps use rounded products, which are good for so much of a fall in the residual.
+        for stage in range(MOST_STAGES):
+            residuals = vectors
+            if stage or start is not None:
+                residuals = vectors - confined(self._times(solutions, left_out, 2))
+            within_reach = ROUGH**2 * _dots(residuals, residuals) * bool(self.shares.genomic)
+            self._descend(
+                solutions, residuals.copy(), np.maximum(goals, within_reach), confined, left_out
+            )
+            if (within_reach <= goals).all():
+                break
+        return solutions
+
+    def _descend(
+        self,
+        solutions: Floats,
+        residuals: Floats,
+        goals: Floats,
+        confined: Callable[[Floats], Floats],
+        left_out: Ints | None,
+    ) -> None:
+        """Add to the solutions until each squared residual is down to its goal."""
         rows, directions, previous = (
-            np.arange(len(vectors)),
+            np.arange(len(goals)),
             np.zeros_like(residuals),
             np.ones_like(goals),
         )
@@ -136,11 +157,13 @@ class Covariance:
                 rows, residuals, directions = rows[going], residuals[going], directions[going]
                 previous, goals = previous[going], goals[going]
             if not len(rows):
-                return solutions
+                return
             guess = confined(self._precondition(residuals))
             size = _dots(guess, residuals)
             directions = guess + size / previous * directions
-            images = confined(self.times(directions, None if left_out is None else left_out[rows]))
+            images = confined(
+                self._times(directions, None if left_out is None else left_out[rows], 1)
+            )
             lengths, previous = size / _dots(directions, images), size
             solutions[rows] += lengths * directions
             residuals -= lengths * images
@@ -157,7 +180,7 @@ class Covariance:
         likelihood within the bounds and within a reach that narrows, so the steps always end.
         """
         n = len(residual)
-        signs = np.random.default_rng(0).integers(2, size=(int(np.clip(100_000 // n, 11, 95)), n))
+        signs = np.random.default_rng(0).integers(2, size=(int(np.clip(66_000 // n, 5, 47)), n))
         counted = np.ones(n, np.bool_) if members is None else members
         vectors = project(np.where(counted, np.vstack([residual, 2.0 * signs - 1]), 0.0), basis)
         probes, freedom = vectors[1:].astype(np.float32), int(counted.sum()) - len(basis)
@@ -168,7 +191,7 @@ class Covariance:
 
         probed, solved, reach = derivatives(probes), None, 0.4
         while reach > GRID[1]:
-            solved = self.solve(vectors, basis, start=solved, tolerance=0.01, members=members)
+            solved = self.solve(vectors, basis, start=solved, tolerance=ROUGH, members=members)
             variance = float(vectors[0] @ solved[0]) / freedom
             moved = derivatives(solved[:1])[:, 0]
             quadratic = (moved @ solved[0]).astype(np.float64) / variance

@@ -19,7 +19,7 @@ COVERAGE = 0.95
 PRIOR_VARIANCE = 25  # of a causal SNP's z
 CANDIDATE = 0.7  # of the bar: the |z| in a scan that makes a SNP worth testing again
 DOMINANT = 0.05  # a lead with this χ² per sample changes the variance components
-NEAR_BAR, DENSITY_AT_BAR = 0.5, 4  # in z; and for each lead that near, as simulation sets it
+NEAR_BAR, DENSITY_AT_BAR = 0.5, 2  # in z; and for each lead that near, as simulation sets it
 ROUNDS, MOST_ALONE, MOST_VISITS = 4, 5, 4
 SAMPLES_PER_LEAD = 10
 REFINED, REFINED_RIVALS, REFINED_IN_SCAN = 4, 16, 2000
@@ -52,6 +52,8 @@ class Search:
         self._blocks, self._size = model.layout.blocks, model.predictors.n_columns
         self._rivals: dict[int, Ints] = {}
         self._signals: dict[int, Signal] = {}  # each lead's latest visit
+        self._z: dict[int, float] = {}  # as each lead was last tested
+        self._unsettled: set[int] = set()  # leads to revisit
         self._candidates = [ids[:0] for ids in self._blocks]
 
     def _bar(self, count: float) -> float:
@@ -66,24 +68,26 @@ class Search:
         """The signals, strongest first. The model is left with their leads."""
         model = self._model
         self._explore()
-        count, bar = 2 * len(self._leads) + 10, 0.0
+        count = 2 * len(self._leads) + 10
+        z = np.array([self._z[lead] for lead in self._leads])
+        # Choosing costs the bar times the density of z at the bar (Tibshirani 2015).
+        model.searched = (
+            self._bar(count) * DENSITY_AT_BAR * int((abs(z) < self._bar(count) + NEAR_BAR).sum())
+        )
         while self._leads:
+            self._unsettled = set(self._leads)
             for block, leads in enumerate(model.leads):
                 if leads:
-                    self._settle(block, self._bar(count), revisit=True)
-            z = np.array([self._signals[lead].z for lead in self._leads])
-            if not bar and len(z):
-                # Choosing costs the bar times the density of z at the bar (Tibshirani 2015).
-                bar = self._bar(count)
-                model.searched = bar * DENSITY_AT_BAR * int((abs(z) < bar + NEAR_BAR).sum())
-                continue
+                    self._settle(block, self._bar(count), final=True)
+            z = np.array([self._z[lead] for lead in self._leads])
             if (passing := int((q_values(normal_p(z), self._size) <= self._fdr).sum())) == len(z):
                 break
             # With the others gone, the evidence for the rest changes a little.
             count = min(passing, count - 1)
             for block, leads in enumerate(model.leads):
-                if leads and not count:
-                    model.adopt(model.null(block, []))
+                kept = [lead for lead in leads if count and abs(self._z[lead]) > self._bar(count)]
+                if kept != leads:
+                    model.adopt(model.null(block, kept))
         return sorted((self._signals[lead] for lead in self._leads), key=lambda each: -abs(each.z))
 
     def _explore(self) -> None:
@@ -106,7 +110,7 @@ class Search:
                 continue
             for block in order:
                 if peaks[block] > (bar if model.even else CANDIDATE * bar):
-                    self._settle(block, bar, revisit=False)
+                    self._settle(block, bar, final=False)
             rounds += 1
             if len(set(self._leads) - before) <= len(before) / 20:
                 return
@@ -123,36 +127,45 @@ class Search:
             return False
         z = model.test(model.null(block), ids, REFINED, CANDIDATE * bar).z
         if passes := bool(abs(z[best := self._best(ids, z)]) > bar):
-            model.adopt(model.null(block, [*model.leads[block], int(ids[best])]))
+            self._replace(block, None, lead := int(ids[best]))
+            self._z[lead] = z[best]
         return passes
 
-    def _settle(self, block: int, bar: float, *, revisit: bool) -> None:
-        """Add, swap and drop a block's leads. `revisit` does so even if none enters."""
+    def _replace(self, block: int, old: int | None, new: int | None) -> None:
+        """Change a lead. That unsettles those which share rivals with it."""
+        others = [lead for lead in self._model.leads[block] if lead != old]
+        self._model.adopt(self._model.null(block, others if new is None else [*others, new]))
+        for changed in [lead for lead in (old, new) if lead is not None and others]:
+            near = np.zeros(self._size, np.bool_)
+            near[self._rivals_of(changed, block)] = True
+            self._unsettled |= {lead for lead in others if near[self._rivals_of(lead, block)].any()}
+
+    def _settle(self, block: int, bar: float, *, final: bool) -> None:
+        """Add, swap and drop a block's leads until they stay. `final` revisits new ones too."""
         for _ in range(MOST_VISITS):
-            while self._add(block, bar):
-                revisit = revisit or len(self._model.leads[block]) > 1
-            if not (revisit and self._revisit(block, bar, swap=True)):
+            while self._add(block, bar / (1 - final * self._model.spent(block))):
+                self._unsettled.update(self._model.leads[block][-1:] * final)
+            if not self._revisit(block, bar, swap=True):
                 return
         while self._revisit(block, bar, swap=False):
             pass
 
     def _revisit(self, block: int, bar: float, *, swap: bool) -> bool:
-        """Test each lead and its rivals given the others, latest first. True if any changed."""
+        """Test each unsettled lead and its rivals given the others. True if any changed."""
         model, changed = self._model, False
         for lead in model.leads[block][::-1]:
-            others = [each for each in model.leads[block] if each != lead]
+            if lead not in self._unsettled:
+                continue
+            self._unsettled.remove(lead)
             ids = self._rivals_of(lead, block)
             z = model.test(model.without(block, [lead]), ids, REFINED_RIVALS).z
             own, best = int(ids.searchsorted(lead)), self._best(ids, z)
             best = best if swap and abs(z[best]) > abs(z[own]) * (1 + 1e-4) else own
-            if abs(z[best]) <= bar:
-                model.adopt(model.null(block, others))
-            elif best != own:
-                model.adopt(model.null(block, [*others, int(ids[best])]))
-            else:
-                self._signals[lead] = self._signal(own, ids, z)
-                continue
-            changed = True
+            if (new := int(ids[best]) if abs(z[best]) > bar else None) != lead:
+                self._replace(block, lead, new)
+                changed = True
+            if new is not None:
+                self._z[new], self._signals[new] = z[best], self._signal(best, ids, z)
         return changed
 
     def _rivals_of(self, lead: int, block: int) -> Ints:
