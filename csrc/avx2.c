@@ -31,6 +31,16 @@ INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     const __m256i pairs = _mm256_maddubs_epi16((__m256i)values, (__m256i)signed_values);
     return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
 }
+/* Two products would overflow 16 bits, so the even and the odd bytes go apart. */
+INLINE ints add_wide_products(ints sums, bytes values, bytes signed_values) {
+    const __m256i a = (__m256i)values, b = (__m256i)signed_values;
+    const __m256i even = _mm256_srai_epi16(_mm256_slli_epi16(b, 8), 8);
+    return sums + (ints)_mm256_madd_epi16(a & _mm256_set1_epi16(255), even) +
+           (ints)_mm256_madd_epi16(_mm256_srli_epi16(a, 8), _mm256_srai_epi16(b, 8));
+}
+INLINE floats byte_floats(const int8_t *codes) {
+    return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)codes)));
+}
 INLINE words64 count_bits(words64 bits) {
     const __m256i nibble = _mm256_set_m128i(_mm_set_epi64x(0x0403030203020201, 0x0302020102010100),
                                             _mm_set_epi64x(0x0403030203020201, 0x0302020102010100));

@@ -35,6 +35,12 @@ INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(values), "v"(signed_values));
     return sums;
 }
+INLINE ints add_wide_products(ints sums, bytes values, bytes signed_values) {
+    return add_products(sums, values, signed_values);
+}
+INLINE floats byte_floats(const int8_t *codes) {
+    return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)codes)));
+}
 INLINE words64 count_bits(words64 bits) { return (words64)_mm512_popcnt_epi64((__m512i)bits); }
 INLINE float sum_floats(floats values) { return _mm512_reduce_add_ps(values); }
 INLINE double sum_doubles(doubles values) { return _mm512_reduce_add_pd(values); }

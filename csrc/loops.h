@@ -124,18 +124,33 @@ TARGET static void strip_dots(const int64_t *offsets, int64_t count, const int32
     }
 }
 
+/* Values go up to 128 or, if they are `wide`, up to 255. */
+INLINE ints add_any_products(ints sums, bytes values, bytes signed_values, const int wide) {
+    return wide ? add_wide_products(sums, values, signed_values) : add_products(sums, values, signed_values);
+}
+
 /* Four decoded rows against `tile` vectors. */
 INLINE void byte_tile(uint8_t values[4][SEGMENT], int64_t n_rows, int64_t span, const int tile,
-                      const int8_t *vectors, int64_t length, int64_t *out, int64_t n_vectors) {
+                      const int8_t *vectors, int64_t length, int64_t *out, int64_t n_vectors,
+                      const int wide) {
     ints sums[4][TILE] = {0};
     for (int64_t i = 0; i < span; i += WIDTH)
         UNROLL for (int v = 0; v < tile; v++)
             UNROLL for (int r = 0; r < 4; r++)
-                sums[r][v] = add_products(sums[r][v], AT(bytes, values[r] + i),
-                                          AT(bytes, vectors + v * length + i));
+                sums[r][v] = add_any_products(sums[r][v], AT(bytes, values[r] + i),
+                                              AT(bytes, vectors + v * length + i), wide);
     UNROLL for (int r = 0; r < 4; r++)
         UNROLL for (int v = 0; v < tile; v++)
             if (r < n_rows) out[r * n_vectors + v] += sum_ints(sums[r][v]);
+}
+
+INLINE void byte_tiles(uint8_t values[4][SEGMENT], int64_t n_rows, int64_t span, const int8_t *vectors,
+                       int64_t length, int64_t *out, int64_t n_vectors, const int wide) {
+    int64_t v = 0;
+#define TILES_OF(tile)                           \
+    for (; v + (tile) <= n_vectors; v += (tile)) \
+        byte_tile(values, n_rows, span, tile, vectors + v * length, length, out + v, n_vectors, wide);
+    TILES_OF(TILE) TILES_OF(2) TILES_OF(1)
 }
 
 TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64_t count,
@@ -161,18 +176,14 @@ TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64
                     }
                 }
             }
-            int64_t v = 0;
-#define TILES_OF(tile)                                                                     \
-    for (; v + (tile) <= n_vectors; v += (tile))                                           \
-        byte_tile(values, count - first, span, tile, vectors + v * length + start, length, \
-                  out + first * n_vectors + v, n_vectors);
-            TILES_OF(TILE) TILES_OF(2) TILES_OF(1)
+            byte_tiles(values, count - first, span, vectors + start, length, out + first * n_vectors,
+                       n_vectors, 0);
         }
 }
 
 /* Four vectors of samples, with four rows in each lane, against `tile` vectors of factors. */
 INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, const int8_t *factors,
-                     int64_t stride, int64_t length, int32_t *out) {
+                     int64_t stride, int64_t length, int32_t *out, const int wide) {
     const words32 zero = {0};
     ints sums[4][TILE];
     UNROLL for (int v = 0; v < tile; v++)
@@ -182,10 +193,19 @@ INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, c
             uint32_t four;
             memcpy(&four, factors + v * stride + 4 * q, 4);
             UNROLL for (int k = 0; k < 4; k++)
-                sums[k][v] = add_products(sums[k][v], values[q][k], (bytes)(zero + four));
+                sums[k][v] = add_any_products(sums[k][v], values[q][k], (bytes)(zero + four), wide);
         }
     UNROLL for (int v = 0; v < tile; v++)
         UNROLL for (int k = 0; k < 4; k++) AT(ints, out + v * length + 16 * k) = sums[k][v];
+}
+
+INLINE void add_tiles(const bytes values[][4], int64_t n_quads, const int8_t *factors, int64_t stride,
+                      int64_t n_vectors, int64_t length, int32_t *out, const int wide) {
+    int64_t v = 0;
+#define ADD_TILES_OF(tile)                       \
+    for (; v + (tile) <= n_vectors; v += (tile)) \
+        add_tile(values, n_quads, tile, factors + v * stride, stride, length, out + v * length, wide);
+    ADD_TILES_OF(TILE) ADD_TILES_OF(2) ADD_TILES_OF(1)
 }
 
 /* Exchanges the bits of a that lie `shift` above the mask with those of b under it. */
@@ -193,6 +213,12 @@ INLINE void exchange(words32 *a, words32 *b, int shift, uint32_t mask) {
     const words32 low = (*a & mask) | (*b << shift & ~mask);
     *b = (*a >> shift & mask) | (*b & ~mask);
     *a = low;
+}
+
+/* Each lane of c[k] becomes byte k of that lane of all four. */
+INLINE void interleave(words32 c[4]) {
+    UNROLL for (int r = 0; r < 2; r++) exchange(&c[r], &c[r + 2], 16, 0x0000ffff);
+    UNROLL for (int r = 0; r < 4; r += 2) exchange(&c[r], &c[r + 1], 8, 0x00ff00ff);
 }
 
 TARGET static void byte_add(const uintptr_t *rows, const uint8_t *tables, int64_t count,
@@ -217,21 +243,15 @@ TARGET static void byte_add(const uintptr_t *rows, const uint8_t *tables, int64_
                     __builtin_prefetch((const void *)(row[q][r] + byte + 128), 0, 2);
                     c[r] = AT(words32, row[q][r] + byte);
                 }
-                UNROLL for (int r = 0; r < 2; r++) exchange(&c[r], &c[r + 2], 16, 0x0000ffff);
-                UNROLL for (int r = 0; r < 4; r += 2) exchange(&c[r], &c[r + 1], 8, 0x00ff00ff);
+                interleave(c);
                 UNROLL for (int k = 0; k < 4; k++) codes[q][k] = c[k];
             }
             for (int f = 0; f < 4; f++) {
                 for (int64_t q = 0; q < n_quads; q++)
                     UNROLL for (int k = 0; k < 4; k++)
                         values[q][k] = quad_values(table[q], codes[q][k] >> 2 * f);
-                int32_t *at = out + byte / 64 * CHUNK + 64 * f + byte % 64 / 4;
-                int64_t v = 0;
-#define ADD_TILES_OF(tile)                                                           \
-    for (; v + (tile) <= n_vectors; v += (tile))                                     \
-        add_tile((const bytes(*)[4])values, n_quads, tile, factors + v * stride + first, stride, \
-                 length, at + v * length);
-                ADD_TILES_OF(TILE) ADD_TILES_OF(2) ADD_TILES_OF(1)
+                add_tiles((const bytes(*)[4])values, n_quads, factors + first, stride, n_vectors, length,
+                          out + byte / 64 * CHUNK + 64 * f + byte % 64 / 4, 0);
             }
         }
     }
@@ -342,7 +362,10 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
     UNROLL for (int k = 0; k < 5; k++) out[k] = sum_words(sums[k]);
 }
 
+#include "dosages.h"
+
 const primitives PRIMITIVES = {
     NAME, packed_dots, dense_dots, packed_add, dense_add, axpy, multiply, strip_dots,
     byte_dots, byte_add, logistic, risks, count_codes, plane_dots, plane_gaps,
+    dosage_dots, dosage_add, dosage_byte_dots, dosage_byte_add, dosage_sums,
 };

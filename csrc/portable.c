@@ -56,6 +56,20 @@ INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
     const shorts pairs = (shorts)(a & 255) * ((shorts)(b << 8) >> 8) + (shorts)(a >> 8) * ((shorts)b >> 8);
     return sums + ((ints)((words32)pairs << 16) >> 16) + ((ints)pairs >> 16);
 }
+/* Two products would overflow 16 bits, so the even and the odd bytes go apart. */
+INLINE ints add_wide_products(ints sums, bytes values, bytes signed_values) {
+    const words16 a = (words16)values;
+    return add_products(add_products(sums, (bytes)(a & 255), signed_values), (bytes)(a & 0xff00), signed_values);
+}
+/* Each lane keeps one of the bytes, as the low bits of a float whose last bit or ninth is worth 1. */
+INLINE floats byte_floats(const int8_t *codes) {
+    uint32_t four;
+    memcpy(&four, codes, 4);
+    four ^= 0x80808080;
+    const floats base = {0x1p23f, 0x1p15f, 0x1p23f, 0x1p15f};
+    const words32 bits = (words32){four, four, four >> 16, four >> 16} & (words32){255, 0xff00, 255, 0xff00};
+    return (floats)(bits | (words32)base) - (base + 128);
+}
 INLINE words64 count_bits(words64 bits) {
     bits -= bits >> 1 & 0x5555555555555555;
     bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);

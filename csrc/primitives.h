@@ -4,6 +4,9 @@
  * 64 bytes. Every `length` counts samples and is a multiple of CHUNK. Rows are passed by
  * address, so a subset of SNPs needs no copy. A row's result never depends on which other
  * rows or vectors share the call.
+ *
+ * A dosage row holds a signed byte per sample, in order: DOSAGE_UNIT × (copies − 1), or
+ * NO_DOSAGE. It is read in whole chunks too.
  */
 #ifndef SLSGWAS_PRIMITIVES_H
 #define SLSGWAS_PRIMITIVES_H
@@ -12,6 +15,8 @@
 
 #define CHUNK 256
 #define STRIP 8
+#define DOSAGE_UNIT 100
+#define NO_DOSAGE (-128)
 
 /* In a packed row, field f of 32-bit word w of a chunk meets entry 16 f + w of the vector's
  * chunk, and `tables` gives each row's four values. A dense row holds floats, with no table. */
@@ -19,6 +24,11 @@ typedef void (*dots_fn)(const uintptr_t *rows, const float *tables, int64_t coun
                         const float *vector, int64_t length, double *out);
 typedef void (*add_fn)(const uintptr_t *rows, const float *tables, int64_t count,
                        const double *factors, int64_t length, float *vector);
+typedef void (*byte_dots_fn)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                             const int8_t *vectors, int64_t n_vectors, int64_t length, int64_t *out);
+typedef void (*byte_add_fn)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
+                            const int8_t *factors, int64_t stride, int64_t n_vectors, int64_t length,
+                            int32_t *out);
 
 typedef struct {
     const char *name;
@@ -36,14 +46,11 @@ typedef struct {
                        const float *weights, const double *values, double *out);
     /* out[j][v] = row j . vector v, in exact integers. Tables hold four values up to 128.
      * Field f of byte b of a chunk meets entry 64 f + b. */
-    void (*byte_dots)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
-                      const int8_t *vectors, int64_t n_vectors, int64_t length, int64_t *out);
+    byte_dots_fn byte_dots;
     /* out[v] += sum of factors[v][j] * row j, in exact integers, for up to 65,536 rows. Vector v's
      * factors start at v * stride, and are 0 from `count` to the next multiple of 4.
      * Field f of byte 4 w + k of a chunk meets entry 64 f + 16 k + w. */
-    void (*byte_add)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
-                     const int8_t *factors, int64_t stride, int64_t n_vectors, int64_t length,
-                     int32_t *out);
+    byte_add_fn byte_add;
     /* Sets moved = eta + step and residual = y - risk, and returns the logistic loss.
      * `sign` is 1 for a case, -1 for a control and 0 for a sample that does not count. */
     double (*logistic)(const double *eta, const float *step, const float *sign, int64_t length,
@@ -60,6 +67,18 @@ typedef struct {
                        int64_t *out);
     /* Overlaps of a's first two planes with b's missing calls, the converse, and missing in both. */
     void (*plane_gaps)(const uint64_t *a, const uint64_t *b, int64_t words, int64_t *out);
+    /* The same for dosage rows. With a table t and x = byte - t[0], a dosage is worth
+     * t[1] x + t[2] + t[3] x x, and a missing one 0. */
+    dots_fn dosage_dots;
+    add_fn dosage_add;
+    /* Here a dosage is worth (byte & t[0]) + DOSAGE_UNIT, and a missing one t[1].
+     * In the sums, sample 4 w + k of each 64 meets entry 16 k + w. */
+    byte_dots_fn dosage_byte_dots;
+    byte_add_fn dosage_byte_add;
+    /* Where `mask` is -1 and not 0, and both rows have a dosage: the number of those samples,
+     * and the sums of the first row's bytes and of their squares. */
+    void (*dosage_sums)(const int8_t *row, const int8_t *other, const int8_t *mask, int64_t length,
+                        int64_t *out);
 } primitives;
 
 /* The variants that this processor runs, slowest first; NULL past the last. */

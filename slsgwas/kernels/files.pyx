@@ -17,7 +17,7 @@ from slsgwas.kernels.memory cimport Memory
 cdef enum:
     READ_BYTES = 262144
     GAP_BYTES = 16384  # cheaper to read through than to skip
-    OVERREAD = 64
+    OVERREAD = 256
 
 
 def read_rows(int descriptor, const int64_t[::1] offsets, int64_t size, const uintptr_t[::1] targets):

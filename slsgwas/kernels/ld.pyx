@@ -1,12 +1,12 @@
-"""Correlations between SNPs by popcount, over the samples called at both."""
+"""Correlations between SNPs over the samples called at both: by popcount, or from dosages."""
 
 import numpy as np
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t, uintptr_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
-from slsgwas.kernels.primitives cimport simd
+from slsgwas.kernels.primitives cimport DOSAGE_UNIT, NO_DOSAGE, simd
 
 from slsgwas.kernels.primitives import aligned_zeros
 
@@ -15,6 +15,28 @@ cdef uint64_t LOW_BITS = 0x5555555555555555
 
 cdef struct Moments:  # of the doses 1, 0 and -1, over the called samples
     double total, squares, missing, mean, spread
+
+
+cdef inline bint surely_within(const Moments *a, const Moments *b, double n, double product,
+                               double cutoff) noexcept nogil:
+    """Whether |r| is within the cutoff, whatever the other SNP's missing calls change."""
+    cdef double lost = a.missing + b.missing
+    if 5 * lost >= n:
+        return False
+    cdef double spread_a = a.spread - 5 * b.missing, spread_b = b.spread - 5 * a.missing
+    cdef double bound = (fabs(product - n * a.mean * b.mean) + lost * (fabs(a.mean * b.mean) + 0.25)
+                         + 2 * (fabs(a.mean) * a.missing + fabs(b.mean) * b.missing))
+    return spread_a > 0 and bound * bound < cutoff * cutoff * spread_a * spread_b
+
+
+cdef inline double pearson(double n, double product, double total_a, double squares_a, double total_b,
+                           double squares_b, double cutoff) noexcept nogil:
+    """r from sums of whole numbers, or 0 where it is undefined or clearly within the cutoff."""
+    cdef double covariance = n * product - total_a * total_b
+    cdef double spreads = (n * squares_a - total_a * total_a) * (n * squares_b - total_b * total_b)
+    if spreads <= 0 or covariance * covariance < 0.999 * cutoff * cutoff * spreads:
+        return 0
+    return covariance / sqrt(spreads)
 
 
 cdef class Planes:
@@ -63,26 +85,16 @@ cdef class Planes:
         """Pearson's r, or 0 where it is undefined or provably within the cutoff."""
         cdef Moments *a = <Moments *>&self.moments[j, 0]
         cdef Moments *b = <Moments *>&other.moments[k, 0]
-        cdef double lost = a.missing + b.missing, spread_a, spread_b, bound
+        cdef double lost = a.missing + b.missing
         cdef int64_t gaps[5]
         if lost == 0:
             gaps[0] = gaps[1] = gaps[2] = gaps[3] = gaps[4] = 0
-        else:
-            if 5 * lost < self.n:  # bound what the other SNP's missing calls can change
-                spread_a, spread_b = a.spread - 5 * b.missing, b.spread - 5 * a.missing
-                bound = (fabs(product - self.n * a.mean * b.mean) + lost * (fabs(a.mean * b.mean) + 0.25)
-                         + 2 * (fabs(a.mean) * a.missing + fabs(b.mean) * b.missing))
-                if spread_a > 0 and bound * bound < cutoff * cutoff * spread_a * spread_b:
-                    return 0
-            simd().plane_gaps(&self.bits[j, 0], &other.bits[k, 0], self.words, gaps)
-        cdef double n = self.n - lost + gaps[4]
-        cdef double total_a = a.total - gaps[0] + 2 * gaps[1], total_b = b.total - gaps[2] + 2 * gaps[3]
-        cdef double covariance = n * product - total_a * total_b
-        cdef double spreads = ((n * (a.squares - gaps[0]) - total_a * total_a)
-                               * (n * (b.squares - gaps[2]) - total_b * total_b))
-        if spreads <= 0 or covariance * covariance < 0.999 * cutoff * cutoff * spreads:
+        elif surely_within(a, b, self.n, product, cutoff):
             return 0
-        return covariance / sqrt(spreads)
+        else:
+            simd().plane_gaps(&self.bits[j, 0], &other.bits[k, 0], self.words, gaps)
+        return pearson(self.n - lost + gaps[4], product, a.total - gaps[0] + 2 * gaps[1], a.squares - gaps[0],
+                       b.total - gaps[2] + 2 * gaps[3], b.squares - gaps[2], cutoff)
 
     def linked(self, Planes other, const int64_t[::1] starts, const int64_t[::1] stops, double cutoff):
         """Pairs (j, k, r) with starts[j] <= k < stops[j] and |r| above the cutoff."""
@@ -178,4 +190,103 @@ cdef class Planes:
                 called = self.n - a.missing - b.missing + gaps[4]
                 out[0, i] = a.squares - gaps[0] + b.squares - gaps[2] - 2 * product
                 out[1, i], out[2, i], out[3, i] = called - a.squares + gaps[0], called - b.squares + gaps[2], called
+        return result
+
+
+cdef enum:
+    BAND = 12  # rows whose products are taken together
+
+
+cdef class DosagePlanes:
+    """The counterpart of `Planes` for dosage rows. `mask` is -1 at the samples that count."""
+
+    cdef const uintptr_t[::1] rows
+    cdef const int8_t[::1] mask
+    cdef uint8_t[:, ::1] tables
+    cdef double[:, ::1] moments  # with totals in bytes, and means and spreads in copies
+    cdef int64_t length
+    cdef double n
+
+    def __init__(self, rows, const int8_t[::1] mask, int64_t n_samples):
+        self.rows, self.mask, self.length, self.n = rows, mask, mask.shape[0], n_samples
+        self.tables = np.tile(np.array([255, DOSAGE_UNIT, 0, 0], np.uint8), (len(rows), 1))
+        self.moments = np.empty((len(rows), 5))
+        cdef int64_t sums[3]
+        cdef int64_t j
+        cdef Moments *m
+        with nogil:
+            for j in range(self.rows.shape[0]):
+                simd().dosage_sums(self.row(j), self.row(j), &mask[0], self.length, sums)
+                m = <Moments *>&self.moments[j, 0]
+                m.missing, m.total, m.squares = n_samples - sums[0], sums[1], sums[2]
+                m.mean = m.total / DOSAGE_UNIT / max(sums[0], 1)
+                m.spread = (m.squares / DOSAGE_UNIT - m.total * m.mean) / DOSAGE_UNIT
+
+    cdef inline const int8_t *row(self, int64_t j) noexcept nogil:
+        return <const int8_t *>self.rows[j]
+
+    cdef void as_vector(self, int64_t j, int8_t *out) noexcept nogil:
+        """Row j, with 0 for the samples that do not count."""
+        cdef const int8_t *row = self.row(j)
+        cdef const int8_t *mask = &self.mask[0]
+        cdef int64_t i
+        for i in range(self.length):
+            out[i] = (0 if row[i] == NO_DOSAGE else row[i]) & mask[i]
+
+    cdef inline double correlation(self, int64_t j, DosagePlanes other, int64_t k, double product,
+                                   double cutoff) noexcept nogil:
+        """As that of `Planes`. In the `product`, row k has DOSAGE_UNIT added to it."""
+        cdef Moments *a = <Moments *>&self.moments[j, 0]
+        cdef Moments *b = <Moments *>&other.moments[k, 0]
+        cdef int64_t ours[3]
+        cdef int64_t theirs[3]
+        product -= DOSAGE_UNIT * a.total
+        if a.missing + b.missing == 0:
+            return pearson(self.n, product, a.total, a.squares, b.total, b.squares, cutoff)
+        if surely_within(a, b, self.n, product / (DOSAGE_UNIT * DOSAGE_UNIT), cutoff):
+            return 0
+        simd().dosage_sums(self.row(j), other.row(k), &self.mask[0], self.length, ours)
+        simd().dosage_sums(other.row(k), self.row(j), &self.mask[0], self.length, theirs)
+        return pearson(ours[0], product, ours[1], ours[2], theirs[1], theirs[2], cutoff)
+
+    def linked(self, DosagePlanes other, const int64_t[::1] starts, const int64_t[::1] stops, double cutoff):
+        """As `Planes.linked`. Neither `starts` nor `stops` falls."""
+        cdef int64_t most = np.maximum(np.subtract(stops, starts), 0).sum(), found = 0
+        left, right, values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.float32)
+        cdef int32_t[::1] left_out = left, right_out = right
+        cdef float[::1] value_out = values
+        cdef int8_t[:, ::1] vectors = aligned_zeros((BAND, self.length), np.int8)
+        cdef int64_t[::1] products = np.empty(BAND * other.rows.shape[0], np.int64)
+        cdef int64_t band, first, count, start, stop, j, k
+        cdef double r
+        with nogil:
+            for band in range((starts.shape[0] + BAND - 1) // BAND):
+                first = BAND * band
+                count = min(<int64_t>BAND, starts.shape[0] - first)
+                start, stop = starts[first], stops[first + count - 1]
+                if start >= stop:
+                    continue
+                for j in range(count):
+                    self.as_vector(first + j, &vectors[j, 0])
+                simd().dosage_byte_dots(&other.rows[start], &other.tables[0, 0], stop - start, &vectors[0, 0],
+                                        count, self.length, &products[0])
+                for j in range(first, first + count):
+                    for k in range(starts[j], stops[j]):
+                        r = self.correlation(j, other, k, products[(k - start) * count + j - first], cutoff)
+                        left_out[found], right_out[found], value_out[found] = j, k, r
+                        found += fabs(r) > cutoff
+        return left[:found].copy(), right[:found].copy(), values[:found].copy()
+
+    def correlations(self, const int64_t[::1] left, const int64_t[::1] right):
+        """r for the listed pairs of rows."""
+        result = np.empty(left.shape[0], np.float32)
+        cdef float[::1] out = result
+        cdef int8_t[::1] vector = aligned_zeros((self.length,), np.int8)
+        cdef int64_t i, product
+        with nogil:
+            for i in range(left.shape[0]):
+                self.as_vector(left[i], &vector[0])
+                simd().dosage_byte_dots(&self.rows[right[i]], &self.tables[0, 0], 1, &vector[0], 1, self.length,
+                                        &product)
+                out[i] = self.correlation(left[i], self, right[i], product, 0)
         return result

@@ -6,7 +6,7 @@ from libc.math cimport fabsf
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t, uintptr_t
 from libc.string cimport memcpy, memset
 
-from slsgwas.kernels.primitives cimport simd
+from slsgwas.kernels.primitives cimport DOSAGE_UNIT, simd
 
 
 def count_genotypes(const uintptr_t[::1] rows, const uint8_t[::1] mask, int64_t n_samples,
@@ -118,25 +118,27 @@ def round_to_bytes(const float[::1] vector, const float[::1] dither, const int64
 
 def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[::1] centres,
          const double[::1] scales, const int8_t[:, ::1] vectors, const int64_t[::1] totals,
-         const double[::1] steps, float[:, :] out):
-    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / 64 - 1 - centres[j]) . vectors[v]
+         const double[::1] steps, float[:, :] out, int64_t unit):
+    """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / unit - 1 - centres[j]) . vectors[v]
 
+    The `unit` is 64 for packed rows, and DOSAGE_UNIT for dosage rows.
     With fewer rows in `out` than vectors, each row is the sum for a run of them: its digits.
     """
     cdef int64_t n_vectors = vectors.shape[0], digits = n_vectors // out.shape[0], block, first, count, j, v, d
     cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
-    cdef double total
+    cdef double total, step = 1.0 / unit
     with nogil:
         for block in range((rows.shape[0] + 63) // 64):
             first = 64 * block
             count = min(64, rows.shape[0] - first)
-            simd().byte_dots(&rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors,
-                             vectors.shape[1], &sums[0, 0])
+            (simd().dosage_byte_dots if unit == DOSAGE_UNIT else simd().byte_dots)(
+                &rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors, vectors.shape[1], &sums[0, 0]
+            )
             for v in range(out.shape[0]):
                 for j in range(count):
                     total = 0
                     for d in range(v * digits, (v + 1) * digits):
-                        total += steps[d] * ((sums[j, d] - 64 * totals[d]) / 64.0 - centres[first + j] * totals[d])
+                        total += steps[d] * ((sums[j, d] - unit * totals[d]) * step - centres[first + j] * totals[d])
                     out[v, first + j] = scales[first + j] * total
 
 
@@ -176,17 +178,19 @@ def to_digits(const float[:, ::1] vectors, const int64_t[::1] places, int8_t[:, 
 
 
 def add_rows(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const int8_t[:, ::1] factors,
-             int64_t first, int32_t[:, ::1] out):
+             int64_t first, int32_t[:, ::1] out, int64_t unit):
     """out[v] += Σ factors[v, first + j] * tables[j][row j], laid out as `byte_add` does."""
     assert first + (rows.shape[0] + 3) // 4 * 4 <= factors.shape[1]
     with nogil:
-        simd().byte_add(&rows[0], &tables[0, 0], rows.shape[0], &factors[0, first], factors.shape[1],
-                        factors.shape[0], out.shape[1], &out[0, 0])
+        (simd().dosage_byte_add if unit == DOSAGE_UNIT else simd().byte_add)(
+            &rows[0], &tables[0, 0], rows.shape[0], &factors[0, first], factors.shape[1], factors.shape[0],
+            out.shape[1], &out[0, 0]
+        )
 
 
 def from_digits(const int32_t[:, ::1] sums, const int64_t[::1] places, const int64_t[::1] totals,
-                const double[::1] centres, const double[::1] steps, float[:, ::1] out):
-    """Add to each row of `out` its digits' steps * (sums[places] / 64 - totals - centres)."""
+                const double[::1] centres, const double[::1] steps, float[:, ::1] out, int64_t unit):
+    """Add to each row of `out` its digits' steps * (sums[places] / unit - totals - centres)."""
     cdef int64_t digits = sums.shape[0] // out.shape[0], length = sums.shape[1], v, d, i
     cdef float[::1] buffer = np.empty(length, np.float32)
     cdef float *values = &buffer[0]
@@ -197,7 +201,7 @@ def from_digits(const int32_t[:, ::1] sums, const int64_t[::1] places, const int
         for v in range(out.shape[0]):
             memset(values, 0, length * sizeof(float))
             for d in range(v * digits, (v + 1) * digits):
-                row, middle, step, centre = &sums[d, 0], 64 * totals[d], steps[d] / 64, 64 * centres[d]
+                row, middle, step, centre = &sums[d, 0], unit * totals[d], steps[d] / unit, unit * centres[d]
                 for i in range(length):
                     values[i] += step * (<float>(row[i] - middle) - centre)
             for i in range(out.shape[1]):

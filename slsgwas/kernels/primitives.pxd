@@ -4,6 +4,8 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 cdef extern from "primitives.h" nogil:
     enum: CHUNK
     enum: STRIP
+    enum: DOSAGE_UNIT
+    enum: NO_DOSAGE
 
     ctypedef void (*dots_fn)(
         const uintptr_t *, const float *, int64_t, const float *, int64_t, double *
@@ -11,23 +13,26 @@ cdef extern from "primitives.h" nogil:
     ctypedef void (*add_fn)(
         const uintptr_t *, const float *, int64_t, const double *, int64_t, float *
     ) noexcept nogil
+    ctypedef void (*byte_dots_fn)(
+        const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
+    ) noexcept nogil
+    ctypedef void (*byte_add_fn)(
+        const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t, int32_t *
+    ) noexcept nogil
 
     ctypedef struct primitives:
         const char *name
-        dots_fn packed_dots, dense_dots
-        add_fn packed_add, dense_add
+        dots_fn packed_dots, dense_dots, dosage_dots
+        add_fn packed_add, dense_add, dosage_add
         void (*axpy)(float, const float *, float *, int64_t) noexcept nogil
         void (*multiply)(const float *, const float *, int64_t, float *) noexcept nogil
         void (*strip_dots)(
             const int64_t *, int64_t, const int32_t *, const float *, const double *, double *
         ) noexcept nogil
         void (*risks)(const float *, const float *, int64_t, float *, float *) noexcept nogil
-        void (*byte_dots)(
-            const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
-        ) noexcept nogil
-        void (*byte_add)(
-            const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t, int32_t *
-        ) noexcept nogil
+        byte_dots_fn byte_dots, dosage_byte_dots
+        byte_add_fn byte_add, dosage_byte_add
+        void (*dosage_sums)(const int8_t *, const int8_t *, const int8_t *, int64_t, int64_t *) noexcept nogil
         double (*logistic)(
             const double *, const float *, const float *, int64_t, double *, float *
         ) noexcept nogil
@@ -43,7 +48,7 @@ cdef class Columns:
     cdef readonly const uintptr_t[::1] addresses
     cdef readonly const float[:, ::1] tables
     cdef readonly int64_t count, length
-    cdef readonly bint packed
+    cdef readonly bint packed, dosages
     cdef object owner
     cdef void dots(self, int64_t first, int64_t count, const float *vector, double *out) noexcept nogil
     cdef void add(self, int64_t first, int64_t count, const double *factors, float *vector) noexcept nogil

@@ -15,7 +15,12 @@ class Columns:
     count: int
     length: int
     def __init__(
-        self, addresses: Ints, tables: Floats | None, length: int, owner: object
+        self,
+        addresses: Ints,
+        tables: Floats | None,
+        length: int,
+        owner: object,
+        dosages: bool = False,
     ) -> None: ...
     def products(self, vectors: Floats) -> Floats: ...
     def combine(self, factors: Floats) -> Floats: ...

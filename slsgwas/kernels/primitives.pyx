@@ -68,13 +68,13 @@ def row_addresses(matrix):
 
 
 cdef class Columns:
-    """Predictors by address: packed with a table of four values each, or else dense floats.
+    """Predictors by address: packed calls or `dosages`, with a table of four each, or dense floats.
 
     `owner` keeps the memory alive.
     """
 
-    def __init__(self, addresses, tables, int64_t length, owner):
-        self.packed = tables is not None
+    def __init__(self, addresses, tables, int64_t length, owner, bint dosages=False):
+        self.packed, self.dosages = tables is not None, dosages
         self.addresses = addresses
         self.count = len(addresses)
         self.tables = tables if self.packed else np.empty((self.count, 4), np.float32)
@@ -82,12 +82,12 @@ cdef class Columns:
         self.owner = owner
 
     cdef void dots(self, int64_t first, int64_t count, const float *vector, double *out) noexcept nogil:
-        (chosen.packed_dots if self.packed else chosen.dense_dots)(
+        (chosen.dosage_dots if self.dosages else chosen.packed_dots if self.packed else chosen.dense_dots)(
             &self.addresses[first], &self.tables[first, 0], count, vector, self.length, out
         )
 
     cdef void add(self, int64_t first, int64_t count, const double *factors, float *vector) noexcept nogil:
-        (chosen.packed_add if self.packed else chosen.dense_add)(
+        (chosen.dosage_add if self.dosages else chosen.packed_add if self.packed else chosen.dense_add)(
             &self.addresses[first], &self.tables[first, 0], count, factors, self.length, vector
         )
 

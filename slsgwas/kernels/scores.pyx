@@ -28,3 +28,17 @@ def add_values(const uintptr_t[::1] rows, const double[:, ::1] values, double[::
                     # The product gathers one sample's four codes in the top byte.
                     codes = (word >> 2 * r & 0x03030303U) * 0x01041040U
                     totals[4 * byte + r] += table[codes >> 24]
+
+
+def add_dosage_values(const uintptr_t[::1] rows, const double[:, ::1] values, double[::1] totals):
+    """The same for dosage rows, in the same order, so that whole dosages give the same sums."""
+    assert rows.shape[0] == values.shape[0] and rows.shape[0] % 4 == 0 and values.shape[1] == 256
+    cdef int64_t j, i, r
+    cdef double four
+    with nogil:
+        for j in range(0, rows.shape[0], 4):
+            for i in range(totals.shape[0]):
+                four = 0
+                for r in range(4):
+                    four += values[j + r, (<const uint8_t *>rows[j + r])[i]]
+                totals[i] += four
