@@ -48,6 +48,12 @@ INLINE words64 count_bits(words64 bits) {
     const __m256i high = _mm256_shuffle_epi8(nibble, (__m256i)(bits >> 4 & 0x0f0f0f0f0f0f0f0f));
     return (words64)_mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
 }
+INLINE four_ints sum_four(ints a, ints b, ints c, ints d) {
+    const __m256i all = _mm256_hadd_epi32(_mm256_hadd_epi32((__m256i)a, (__m256i)b),
+                                          _mm256_hadd_epi32((__m256i)c, (__m256i)d));
+    return (four_ints)_mm_add_epi32(_mm256_castsi256_si128(all), _mm256_extracti128_si256(all, 1));
+}
+INLINE int64_t sum_words(words64 values) { return (int64_t)(values[0] + values[2] + values[1] + values[3]); }
 INLINE float sum_floats(floats values) {
     const __m128 half = _mm256_castps256_ps128(values) + _mm256_extractf128_ps(values, 1);
     return (half[0] + half[2]) + (half[1] + half[3]);

@@ -42,6 +42,15 @@ INLINE floats byte_floats(const int8_t *codes) {
     return _mm512_cvtepi32_ps(_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)codes)));
 }
 INLINE words64 count_bits(words64 bits) { return (words64)_mm512_popcnt_epi64((__m512i)bits); }
+INLINE ints fold(__m512i low, __m512i high) { return (ints)low + (ints)high; }
+INLINE four_ints sum_four(ints a, ints b, ints c, ints d) {
+#define FOLD(bits, x, y) \
+    fold(_mm512_unpacklo_epi##bits((__m512i)x, (__m512i)y), _mm512_unpackhi_epi##bits((__m512i)x, (__m512i)y))
+    const __m512i all = (__m512i)FOLD(64, FOLD(32, a, b), FOLD(32, c, d));
+    const __m256i half = _mm256_add_epi32(_mm512_castsi512_si256(all), _mm512_extracti64x4_epi64(all, 1));
+    return (four_ints)_mm_add_epi32(_mm256_castsi256_si128(half), _mm256_extracti128_si256(half, 1));
+}
+INLINE int64_t sum_words(words64 values) { return _mm512_reduce_add_epi64((__m512i)values); }
 INLINE float sum_floats(floats values) { return _mm512_reduce_add_ps(values); }
 INLINE double sum_doubles(doubles values) { return _mm512_reduce_add_pd(values); }
 INLINE doubles widen(const float *values) { return _mm512_cvtps_pd(_mm256_loadu_ps(values)); }

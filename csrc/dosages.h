@@ -5,7 +5,8 @@ VECTOR(int8_t, signed_bytes, WIDTH);
 /* A table's value for LANES dosages. `linear` says that its last two entries are 0. */
 INLINE floats dosage_values(const int8_t *codes, const float *table, float factor, const int linear) {
     const floats code = byte_floats(codes), x = code - table[0];
-    const floats value = linear ? x : x * (table[1] + x * table[3]) + table[2];
+    floats value = x;
+    if (!linear) value = x * (table[1] + x * table[3]) + table[2];
     return (floats)((ints)value & (code != NO_DOSAGE)) * factor;
 }
 
@@ -90,20 +91,20 @@ TARGET static void dosage_byte_dots(const uintptr_t *rows, const uint8_t *tables
                                     const int8_t *vectors, int64_t n_vectors, int64_t length,
                                     int64_t *out) {
     _Alignas(64) uint8_t values[4][SEGMENT];
+    uintptr_t ahead[4];
     memset(out, 0, count * n_vectors * sizeof *out);
     for (int64_t start = 0; start < length; start += SEGMENT)
         for (int64_t first = 0; first < count; first += 4) {
             const int64_t span = MIN(SEGMENT, length - start);
             for (int r = 0; r < 4; r++) {
                 const int64_t j = MIN(first + r, count - 1);
-                const uintptr_t row = rows[j] + start, ahead = rows[MIN(j + 4, count - 1)] + start;
+                const uintptr_t row = rows[j] + start;
+                ahead[r] = rows[MIN(j + 8, count - 1)] + start;
                 const uint8_t table[2] = {tables[4 * j], tables[4 * j + 1]};
-                for (int64_t i = 0; i < span; i += WIDTH) {
-                    __builtin_prefetch((const void *)(ahead + i), 0, 2);
+                for (int64_t i = 0; i < span; i += WIDTH)
                     AT(bytes, values[r] + i) = dosage_bytes(row + i, table);
-                }
             }
-            byte_tiles(values, count - first, span, vectors + start, length, out + first * n_vectors,
+            byte_tiles(values, ahead, count - first, span, vectors + start, length, out + first * n_vectors,
                        n_vectors, 1);
         }
 }
@@ -148,8 +149,7 @@ TARGET static void dosage_sums(const int8_t *row, const int8_t *other, const int
             total = add_products(total, ones, doses);
             squares = add_products(squares, sizes, sizes);
         }
-        out[0] -= sum_ints(called);
-        out[1] += sum_ints(total);
-        out[2] += sum_ints(squares);
+        const four_ints sums = sum_four(-called, total, squares, squares);
+        UNROLL for (int k = 0; k < 3; k++) out[k] += sums[k];
     }
 }

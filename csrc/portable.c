@@ -78,6 +78,12 @@ INLINE words64 count_bits(words64 bits) {
     bits += bits >> 16;
     return (bits + (bits >> 32)) & 127;
 }
+INLINE four_ints sum_four(ints a, ints b, ints c, ints d) {
+    four_ints sums = {0};
+    UNROLL for (int lane = 0; lane < LANES; lane++) sums += (four_ints){a[lane], b[lane], c[lane], d[lane]};
+    return sums;
+}
+INLINE int64_t sum_words(words64 values) { return (int64_t)(values[0] + values[1]); }
 INLINE float sum_floats(floats values) { return (values[0] + values[2]) + (values[1] + values[3]); }
 INLINE double sum_doubles(doubles values) { return values[0] + values[1]; }
 INLINE doubles widen(const float *values) { return (doubles){values[0], values[1]}; }

@@ -11,6 +11,7 @@ VECTOR(float, half_floats, WIDTH / 2);
 VECTOR(double, doubles, WIDTH);
 VECTOR(uint8_t, bytes, WIDTH);
 VECTOR(int32_t, ints, WIDTH);
+VECTOR(int32_t, four_ints, 16);
 VECTOR(uint32_t, words32, WIDTH);
 VECTOR(int64_t, longs, WIDTH);
 VECTOR(uint64_t, words64, WIDTH);
