@@ -22,6 +22,11 @@ cdef class WorkingSet:
     def __init__(self):
         self.ids, self.beta, self.fingerprints = np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64)
 
+    def copy(self):
+        cdef WorkingSet other = WorkingSet.__new__(WorkingSet)
+        other.ids, other.beta, other.fingerprints = self.ids, self.beta, self.fingerprints
+        return other
+
     def keep(self, const float[::1] gradients, float cutoff):
         """Drop the columns at zero whose gradient is not above the cutoff."""
         cdef const int64_t[::1] ids = self.ids

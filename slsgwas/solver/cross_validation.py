@@ -14,8 +14,9 @@ from slsgwas.runtime.pool import Pool
 from slsgwas.solver.grid import SMALLEST_THRESHOLD, Grid
 from slsgwas.solver.measures import Score, Scorer
 from slsgwas.solver.null_model import NullModel
-from slsgwas.solver.path import Fit, Path, Problem, lambda_max, run_paths
+from slsgwas.solver.path import Fit, Path, Problem, lambda_max
 from slsgwas.solver.penalty import Penalty, with_warm_starts
+from slsgwas.solver.schedule import run_paths
 
 PATIENCE = 5  # successive points clearly worse than the best
 SECONDS_PER_LOCAL_TASK, SECONDS_PER_REMOTE_TASK = 0.1, 30.0
@@ -77,7 +78,15 @@ class CrossValidationPath:
         lambdas, listed = with_warm_starts(values, top, penalty)
         self._listed = listed[lambdas < top].tolist()
         self.paths = [
-            Path(fold.problem, fold.null, penalty, lambdas[lambdas < top], pool, fold.held_out)
+            Path(
+                fold.problem,
+                fold.null,
+                penalty,
+                lambdas[lambdas < top],
+                pool,
+                fold.held_out,
+                not folds,
+            )
             for fold in [final, *folds]
         ]
         self._latest: dict[int, tuple[Fit, Floats]] = {}

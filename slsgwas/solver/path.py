@@ -1,10 +1,9 @@
 """One penalty's fits to one training set, down a falling sequence of λ1."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import batched, chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,9 +22,8 @@ from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 # Of the threshold. With the solver's allowance for the unpenalised terms, this makes 1e-3.
 TOLERANCE = 8e-4
 MAX_SWEEPS = 3000  # at one λ1
-SCAN_BYTES = 2**26  # for the products of one pass
-FEWEST_PER_PASS = 6  # paths
-GROWTH = 1.5  # of a working set in one step, as a rule at most
+PER_PASS = 6  # vectors, which take little longer than one
+NEARBY, MOST_NEARBY = 0.8, 0.3  # of the threshold some points on, and of all columns
 STAYING = 0.95  # of the gradient that admits a column; one at zero leaves below that
 SWEEPS_BETWEEN_CHECKS = 8
 SWEEPS_BETWEEN_RECOMPUTES = 100
@@ -70,6 +68,17 @@ class Fit:
     saturated: bool = False
 
 
+class Solution(NamedTuple):
+    """The optimum on a working set, and what the path needs to go on from it."""
+
+    fit: Fit
+    place: int
+    working: WorkingSet
+    eta: Floats
+    residuals: Floats
+    recent: tuple[Fit, ...]
+
+
 def lambda_max(problem: Problem, null: NullModel, pool: Pool) -> float:
     """The smallest λ1 × α at which no column enters."""
     residuals = as_vectors(null.residuals[None])
@@ -85,6 +94,9 @@ class Path:
 
     `run_paths` drives it. Each finished point goes to `results` with the linear predictor of
     the `held_out` samples. The path waits at index `limit` until its owner raises that.
+
+    A `lone` path has no others to share a pass with. It goes some points ahead on scans of the
+    columns near the threshold, has one pass check them all, and goes back to any that fails.
     """
 
     def __init__(
@@ -95,11 +107,14 @@ class Path:
         lambdas: Floats,
         pool: Pool,
         held_out: Ints | None = None,
+        lone: bool = False,
     ) -> None:
         self.penalty, self.lambdas = penalty, lambdas.tolist()
         self.results: deque[tuple[Fit, Floats]] = deque()
         self.index, self.limit, self.ended = 0, len(lambdas), not len(lambdas)
-        self.needs_scan = True
+        self.needs_scan, self.per_pass = True, PER_PASS if lone else 1
+        self._unchecked: list[Solution] = []
+        self._nearby: tuple[Ints, Scan] | None = None  # with the last whole scan's error bounds
         self._start: tuple[Floats, Floats | None] | None = null.theta, None
         self.attach(problem, null, pool)
         self._held_out = np.empty(0, np.intp) if held_out is None else held_out
@@ -107,8 +122,8 @@ class Path:
         self._null_loss = self.state.value
         self.working = WorkingSet()
         self._predictions: Floats = np.empty(0)  # of the held-out samples
-        self._recent: deque[Fit] = deque(maxlen=2)
-        self._objective: float | None = None  # once solved at this index
+        self._recent: tuple[Fit, ...] = ()  # the last two
+        self._solution: Solution | None = None  # once solved at this index
         self._sweeps = self._sweeps_since_exact = 0
 
     def attach(self, problem: Problem, null: NullModel, pool: Pool) -> None:
@@ -137,34 +152,74 @@ class Path:
         self.results.clear()
         self._curvature.forget()
 
-    def step(self, scan: Scan | None) -> None:
-        """Go on until the residuals change and so need a new scan."""
-        if scan is not None:
-            self.needs_scan = False
-            self._add_network_gradient(scan)
-            scan = self.problem.per_factor(scan)
+    def unscanned(self) -> list[Floats]:
+        """The residuals whose scans `step` needs."""
+        return [*(each.residuals for each in self._unchecked), self.state.residuals()]
+
+    def step(self, scans: Sequence[Scan]) -> None:
+        """Go on until the residuals change and so need a new pass."""
+        scan, whole = self._check(scans) if scans else None, True
         while True:
             if scan is not None:
-                self._review(scan)
+                self._review(scan, whole)
             if self.ended or self.index >= self.limit:
                 return
-            if self._solve() or scan is None:
-                self.needs_scan = True
-                return
+            if self._solve() or scan is None or not whole:
+                scan, whole = self._scan_nearby(), False
+                if scan is None:
+                    self.needs_scan = True
+                    return
 
-    def _add_network_gradient(self, scan: Scan) -> None:
+    def _check(self, scans: Sequence[Scan]) -> Scan:
+        """Publish the unchecked points, or go back to the first that fails. Gives its scan."""
+        unchecked, self._unchecked, self.needs_scan = self._unchecked, [], False
+        for solution, scan in zip(unchecked, scans, strict=False):
+            scan = self._gradients(scan, solution.working)
+            # Only what would enter counts, and a copy of a member would not.
+            if self._admit(solution.working.copy(), self._violators(solution, scan), scan):
+                self._solution, self.index, self._recent = solution, solution.place, solution.recent
+                self.working, self._sweeps = solution.working.copy(), 0
+                self.state = self._null.state(solution.fit.theta, solution.eta)
+                return scan
+            self._publish(solution)
+        return self._gradients(scans[-1], self.working)
+
+    def _scan_nearby(self) -> Scan | None:
+        """A scan with 0 for the far columns, unless it is time for a whole one."""
+        assert self._solution is not None
+        last = self._is_last(self._solution) or self.index + 1 >= self.limit
+        if self._nearby is None or last or len(self._unchecked) + 1 == self.per_pass:
+            return None
+        (ids, bounds), predictors = self._nearby, self.problem.predictors
+        products = np.zeros(predictors.n_columns, np.float32)
+        residuals = self._solution.residuals[None, : predictors.n_samples]
+        products[ids] = predictors.multiply(residuals, ids, self._pool)[0]
+        return self._gradients(bounds._replace(products=products), self.working)
+
+    def _gradients(self, scan: Scan, working: WorkingSet) -> Scan:
+        """A scan of the residuals, with the network's pull added and the factors divided out."""
         if self.problem.network and self.penalty.lambda2:
             factor = 2 * self.penalty.lambda2 * self.state.loss.n_samples
-            self.problem.network.spread(self.working.ids, factor * self.working.beta, scan.products)
+            self.problem.network.spread(working.ids, factor * working.beta, scan.products)
+        return self.problem.per_factor(scan)
 
-    def _review(self, scan: Scan) -> None:
+    def _review(self, scan: Scan, whole: bool) -> None:
         """Accept the solution if no column outside wants in, and choose the next working set."""
-        working = self.working
-        if self._objective is not None:
-            failed = self._sweeps >= MAX_SWEEPS
-            if not failed and self._admit(self._violators(scan), scan):
+        working, n = self.working, self.state.loss.n_samples
+        if whole and self.per_pass > 1:
+            ahead = self.lambdas[min(self.index + self.per_pass, len(self.lambdas) - 1)]
+            cutoff = NEARBY * n * self.penalty.at(ahead).threshold
+            ids = np.union1d(working.ids, working.outside(scan.products, scan.slack, 0, cutoff))
+            few = len(ids) < MOST_NEARBY * len(scan.products)
+            self._nearby = (ids, scan._replace(products=scan.products[:0].copy())) if few else None
+        if solution := self._solution:
+            if solution.fit.converged and self._admit(
+                working, self._violators(solution, scan), scan
+            ):
                 return
-            self._accept(self._objective, converged=not failed)
+            (self._publish if whole else self._unchecked.append)(solution)
+            self._recent, self._solution, self._sweeps = (*self._recent[-1:], solution.fit), None, 0
+            self.index += 1
             if self.ended:
                 return
         # The strong rule: a gradient seldom grows faster than the threshold falls, or under a
@@ -173,29 +228,25 @@ class Path:
         fall = (
             1 / WARM_START_RATIO - 1 if self.index == 0 else self.lambdas[self.index - 1] / now - 1
         )
-        share = max(1 - (3 if self.penalty.gamma else 1) * fall, 0.5)
-        cutoff = self.state.loss.n_samples * self._terms.threshold * share
+        cutoff = n * self._terms.threshold * max(1 - (3 if self.penalty.gamma else 1) * fall, 0.5)
         working.keep(scan.products, STAYING * cutoff)
-        self._admit(working.outside(scan.products, scan.slack, 0, cutoff), scan)
+        self._admit(working, working.outside(scan.products, scan.slack, 0, cutoff), scan)
 
-    def _admit(self, candidates: Ints, scan: Scan) -> bool:
+    def _admit(self, working: WorkingSet, candidates: Ints, scan: Scan) -> bool:
         priority = None if self.penalty.splits_duplicates else self.problem.priority
-        return admit(self.working, candidates, scan.products, self.problem.predictors, priority)
+        return admit(working, candidates, scan.products, self.problem.predictors, priority)
 
-    def _violators(self, scan: Scan) -> Ints:
+    def _violators(self, solution: Solution, scan: Scan) -> Ints:
         """Columns outside the working set whose exact gradient passes the threshold."""
-        n, terms = self.state.loss.n_samples, self._terms
+        n, working = self.state.loss.n_samples, solution.working
+        terms = self.penalty.at(solution.fit.lambda1)
         bound = terms.threshold * (1 + TOLERANCE)
-        ids = self.working.outside(scan.products, scan.slack, scan.peak, n * bound - scan.margin)
+        ids = working.outside(scan.products, scan.slack, scan.peak, n * bound - scan.margin)
         if not len(ids):
             return ids
-        gradients = (
-            self.problem.predictors.columns(ids).products(self.state.residuals()[None])[0] / n
-        )
-        if self.problem.network and terms.smoothing:
-            gradients += terms.smoothing * self.problem.network.between(
-                ids, self.working.ids
-            ).product(self.working.beta)
+        gradients = self.problem.predictors.columns(ids).products(solution.residuals[None])[0] / n
+        if (network := self.problem.network) and terms.smoothing:
+            gradients += terms.smoothing * network.between(ids, working.ids).product(working.beta)
         violators: Ints = ids[abs(gradients) > bound * self.problem.factors_of(ids)]
         return violators
 
@@ -230,7 +281,7 @@ class Path:
             self._sweeps_since_exact += sweeps
             renewed = self._curvature.renew_weights(self._null, state, sweeps - optimal, len(ids))
             if optimal or self._sweeps >= MAX_SWEEPS:
-                self._objective = solver.objective()
+                self._solution = self._snapshot(solver.objective())
                 gram.release()
                 return state.value != before
             if renewed:
@@ -241,83 +292,32 @@ class Path:
         older, newer = self._recent
         return self.working.change_since(older.ids, older.beta), newer.theta - older.theta
 
-    def _on_plateau(self, fit: Fit) -> bool:
+    def _snapshot(self, objective: float) -> Solution:
+        (ids, beta), state = self.working.active(), self.state
+        saturated = len(ids) > 0 and state.value < self.problem.saturation * self._null_loss
+        theta, converged = state.unpenalised().copy(), self._sweeps < MAX_SWEEPS
+        fit = Fit(self.lambdas[self.index], ids, beta, theta, objective, converged, saturated)
+        vectors = state.linear_predictor().copy(), state.residuals().copy()
+        return Solution(fit, self.index, self.working.copy(), *vectors, self._recent)
+
+    def _is_last(self, solution: Solution) -> bool:
+        fit = solution.fit
+        return fit.saturated or not fit.converged or solution.place + 1 == len(self.lambdas)
+
+    def _on_plateau(self, solution: Solution) -> bool:
         """Past MCP's knot, λ1 has no effect. Such points must tie, or rounding would pick one."""
-        if not (self.penalty.gamma and self._recent):
+        if not (self.penalty.gamma and solution.recent):
             return False
-        last = self._recent[-1]
+        fit, last = solution.fit, solution.recent[-1]
+        if not np.array_equal(last.ids, fit.ids):
+            return False
         knot = self.penalty.gamma * last.lambda1 * self.problem.factors_of(last.ids)
-        return np.array_equal(last.ids, fit.ids) and bool(
-            (np.minimum(abs(last.beta), abs(fit.beta)) >= knot).all()
-        )
+        return bool((np.minimum(abs(last.beta), abs(fit.beta)) >= knot).all())
 
-    def _accept(self, objective: float, converged: bool) -> None:
-        ids, beta = self.working.active()
-        saturated = len(ids) > 0 and self.state.value < self.problem.saturation * self._null_loss
-        fit = Fit(
-            self.lambdas[self.index],
-            ids,
-            beta,
-            self.state.unpenalised().copy(),
-            objective,
-            converged,
-            saturated,
-        )
-        if not self._on_plateau(fit):
-            self._predictions = self.state.linear_predictor()[self._held_out]
-        self._recent.append(fit)
-        self.results.append((fit, self._predictions))
-        self.index += 1
-        self.ended = saturated or not converged or self.index == len(self.lambdas)
-        self._objective, self._sweeps = None, 0
-        if self.ended:
+    def _publish(self, solution: Solution) -> None:
+        if not self._on_plateau(solution):
+            self._predictions = solution.eta[self._held_out]
+        self.results.append((solution.fit, self._predictions))
+        if self._is_last(solution):
+            self.ended = True
             self._curvature.forget()
-
-
-def run_paths(paths: Sequence[Path], pool: Pool, after_round: Callable[[], bool | None]) -> None:
-    """Run paths side by side, so that one pass over the predictors serves many of them.
-
-    It ends when no path can go on, or when `after_round` returns True.
-    """
-    while running := [path for path in paths if path.runnable]:
-        for batch in _batches(running, pool):
-            _step_all(batch, pool)
-        if after_round():
-            return
-
-
-def _step_all(paths: list[Path], pool: Pool) -> None:
-    sharing = defaultdict(list)
-    for path in paths:
-        if path.needs_scan:
-            sharing[path.problem.predictors].append(path)
-
-    def scan(predictors: Predictors) -> Iterable[tuple[Path, Scan]]:
-        residuals = [path.state.residuals() for path in sharing[predictors]]
-        return zip(sharing[predictors], predictors.scan(residuals, pool), strict=True)
-
-    scans = dict(chain.from_iterable(pool.map(scan, list(sharing))))
-    longest_first = sorted(paths, key=lambda path: -len(path.working.ids))
-    for group in batched(
-        longest_first, len(paths) if _fit_together(paths, pool) else 1, strict=True
-    ):
-        pool.map(lambda path: path.step(scans.get(path)), group)
-
-
-def _fit_together(paths: list[Path], pool: Pool) -> bool:
-    """Whether there is room for the paths to step at once, with working sets that grow."""
-    if min(pool.executor.workers, len(paths)) == 1:
-        return True
-    sets, copy = [path.working.ids for path in paths], paths[0].problem.predictors.copy_bytes
-    work = min(pool.executor.workers, len(sets)) * max(map(len, sets)) * WORK_PER_COLUMN
-    if GROWTH * (sum(map(len, sets)) * copy + work) <= pool.room():
-        return True
-    return pool.fits(GROWTH * (len(np.unique(np.concatenate(sets))) * copy + work))
-
-
-def _batches(paths: list[Path], pool: Pool) -> list[list[Path]]:
-    """Even groups whose scans fit in memory together."""
-    each = max(4 * path.problem.predictors.n_columns for path in paths) + 1
-    most = max(min(SCAN_BYTES, pool.room() // 2) // each, FEWEST_PER_PASS)
-    size = -(-len(paths) // -(-len(paths) // most))
-    return [paths[start : start + size] for start in range(0, len(paths), size)]

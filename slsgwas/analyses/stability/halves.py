@@ -13,8 +13,9 @@ from slsgwas.errors import InputError
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.cross_validation import SMALLEST_START
 from slsgwas.solver.null_model import NullModel
-from slsgwas.solver.path import Fit, Path, lambda_max, run_paths
+from slsgwas.solver.path import Fit, Path, lambda_max
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty
+from slsgwas.solver.schedule import run_paths
 
 # Shares of a half's largest λ1, at the default grid's spacing and down to 0.001.
 GRID: Floats = WARM_START_RATIO ** np.arange(1, 150)
