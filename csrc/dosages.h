@@ -5,7 +5,8 @@ VECTOR(int8_t, signed_bytes, WIDTH);
 /* A table's value for LANES dosages. `linear` says that its last two entries are 0. */
 INLINE floats dosage_values(const int8_t *codes, const float *table, float factor, const int linear) {
     const floats code = byte_floats(codes), x = code - table[0];
-    const floats value = linear ? x : x * (table[1] + x * table[3]) + table[2];
+    floats value = x;
+    if (!linear) value = x * (table[1] + x * table[3]) + table[2];
     return (floats)((ints)value & (code != NO_DOSAGE)) * factor;
 }
 

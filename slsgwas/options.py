@@ -112,6 +112,7 @@ def _checked(each: Field[Any], value: Any) -> Any:
         raise UsageError(f"{name} must be one of {', '.join(kind)}, not {value!r}.")
     if (
         metavar == "FILE"
+        and each.default != ()
         and Any not in get_args(each.type)
         and not isinstance(value, str | os.PathLike)
     ):

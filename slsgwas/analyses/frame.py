@@ -24,6 +24,7 @@ from slsgwas.runtime.inputs import Unchanged
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.record import begin, identity_of_work
 from slsgwas.runtime.run import Run
+from slsgwas.runtime.scratch import Scratch
 from slsgwas.runtime.threads import Threads
 lazy from slsgwas.runtime.cluster import Cluster
 
@@ -63,13 +64,16 @@ def execute[R: Result](
     provenance = Provenance(context.record, context.log, writes, clears)
     outputs = None if run.out is None else provenance.outputs(run.out, overwrite=run.overwrite)
     with ExitStack() as cleanup:
+        context.scratch = Scratch(hidden(outputs.prefix, "genotypes-") if outputs else None)
         if outputs and run.dry_run:
             outputs.check()
         elif outputs:
             cleanup.enter_context(outputs.claimed())
+            context.scratch.remove_stale()
             if key := identity_of_work(context.record):
                 folder = hidden(outputs.prefix, f"{command}.checkpoint")
                 context.checkpoints = Checkpoints(folder, key)
+        cleanup.callback(context.scratch.remove)
         cleanup.callback(threads.close)
         if not outer:
             cluster = _use_cluster(command, run, context, cleanup)

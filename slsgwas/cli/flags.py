@@ -88,7 +88,8 @@ class Command(click.Command):
                 joined[-1] += f",{word}"
                 continue
             # click would keep the last, and silently drop the first --keep or --covar.
-            if word in joined and word in options and options[word].metavar == "FILE":
+            again = options.get(word) if word in joined else None
+            if again and again.metavar == "FILE" and not again.multiple:
                 raise click.UsageError(f"{word} is given twice. It takes one file.", ctx)
             joined.append(word)
         return super().parse_args(ctx, joined)
@@ -142,7 +143,7 @@ def call(given: Given, **arguments: object) -> None:
     function(**arguments, observer=Console(quiet=given["quiet"] and not run.dry_run)).check()
 
 
-GENOTYPES = group("Genotypes", Inputs, "bfile pfile matrix chr_set")
+GENOTYPES = group("Genotypes", Inputs, "bfile pfile bgen vcf sample matrix chr_set")
 TRAITS = group(
     "Trait and covariates",
     Inputs,

@@ -7,7 +7,7 @@ import numpy as np
 from slsgwas.arrays import Bools, Bytes, Floats, Ints
 from slsgwas.data.matrix import Matrix
 from slsgwas.data.packed import PackedPredictors
-from slsgwas.data.store import Block, Store
+from slsgwas.data.store import Block, Rows, Store
 from slsgwas.kernels import packed
 from slsgwas.kernels.ld import Planes
 from slsgwas.kernels.primitives import aligned_zeros, padded
@@ -35,14 +35,23 @@ class Genotypes(Matrix):
     Every method reads them a slice at a time, so a file may be larger than memory.
     """
 
-    def __init__(self, blocks: Sequence[Block], n_samples: int) -> None:
-        self.row_bytes = -(-n_samples // 4)
+    per_byte, unit = 4, 1  # samples, and steps to a copy in `moments`
+    copies: Floats = COPIES  # by code
+    _add_values = staticmethod(add_values)
+
+    def __init__(self, blocks: Sequence[Block] | Rows, n_samples: int) -> None:
+        self.row_bytes = -(-n_samples // self.per_byte)
         self.length = padded(n_samples)
-        self.slice_length = max(SLICE_BYTES // (self.length // 4) // 64, 1) * 64
-        self._store, self._file_samples = Store(blocks), n_samples
+        self.slice_length = max(SLICE_BYTES // (self.length // self.per_byte) // 64, 1) * 64
+        self._store = Store(blocks) if isinstance(blocks, Sequence) else blocks
+        self._file_samples = n_samples
         self.nbytes = self._store.nbytes
         self.samples = np.arange(n_samples, dtype=np.int32)
         self.variants = np.arange(self._store.n_rows, dtype=np.int32)
+
+    def hard_calls(self) -> Genotypes:
+        """The same view, with each value at the nearest whole number of copies."""
+        return self
 
     def addresses(self, variants: slice | Ints) -> Ints:
         """Where a slice of the view's rows start. They stay there while the result is alive."""
@@ -67,6 +76,11 @@ class Genotypes(Matrix):
         parts = pool.over_blocks(_count, (self, masks), self.slices(), "Counting genotypes")
         return np.concatenate([np.empty((len(groups), 0, 4), np.int32), *parts], axis=1)
 
+    def moments(self, pool: Pool, group: Bools | None = None) -> Floats:
+        """[Called samples, Σ x, Σ x²] × variants, where x is `unit` × (copies − 1)."""
+        none, one, two, _ = self.counts(pool, None if group is None else [group])[0].T
+        return np.array([none + one + two, two - none, two + none], np.float64)
+
     def sample_missing(self, pool: Pool) -> Ints:
         return self.count_by_sample(MISSING_CODE, pool)
 
@@ -79,12 +93,19 @@ class Genotypes(Matrix):
 
     def repack(self, variants: slice | Ints, fields: Ints) -> Bytes:
         """Rows whose field i holds sample `fields[i]` of the view."""
-        shape, samples = (len(self.variants[variants]), len(fields) // 4), self.samples[fields]
+        shape = len(self.variants[variants]), len(fields) // self.per_byte
+        samples = self.samples[fields]
         memory.require(shape[0] * shape[1], f"A copy of {shape[0]:,} SNPs")
         out: Bytes = aligned_zeros(shape, np.uint8)
         for part, rows in self.windows(variants):
-            packed.gather(rows, self.row_bytes, samples, out[part])
+            self._gather(rows, samples, out[part])
         return out
+
+    def _gather(self, rows: Ints, samples: Ints, out: Bytes) -> None:
+        packed.gather(rows, self.row_bytes, samples, out)
+
+    def _codes(self, rows: Bytes) -> Bytes:
+        return rows[:, self.samples // 4] >> (2 * (self.samples % 4)).astype(np.uint8) & 3
 
     def bed_slices(self) -> Iterator[Bytes]:
         """The view in .bed layout with zero padding, a slice at a time."""
@@ -108,9 +129,8 @@ class Genotypes(Matrix):
         for part, addresses in self.windows(variants):
             rows = np.empty((len(addresses), self.row_bytes), np.uint8)
             packed.copy_rows(addresses, rows)
-            codes = rows[:, self.samples // 4] >> (2 * (self.samples % 4)).astype(np.uint8) & 3
-            for out, row in zip(copies[part], codes, strict=True):
-                COPIES.take(row, out=out)
+            for out, row in zip(copies[part], self._codes(rows), strict=True):
+                self.copies.take(row, out=out)
         return copies
 
     def standardised(self, pool: Pool, training: Bools | None = None) -> PackedPredictors:
@@ -120,10 +140,11 @@ class Genotypes(Matrix):
         return Planes(self.addresses(variants), self.mask(), self.n_samples)
 
     def sample_planes(self, variants: Ints) -> Planes:
-        """The view's samples as rows, at some of its variants."""
+        """The view's samples as rows of hard calls, at some of its variants."""
         n, count = self.n_samples, len(variants)
         rows = np.pad(variants, (0, -count % 256), "edge")
-        by_sample = packed.transpose(self.repack(rows, np.minimum(np.arange(n + -n % 32), n - 1)))
+        fields = np.minimum(np.arange(n + -n % 32), n - 1)
+        by_sample = packed.transpose(self.hard_calls().repack(rows, fields))
         return (
             Genotypes([by_sample[:n]], len(rows))
             .select(samples=np.arange(count))
@@ -133,22 +154,26 @@ class Genotypes(Matrix):
     def weighted_sum(
         self, variants: Ints, flips: Bools, slopes: Floats, missing: Floats, pool: Pool
     ) -> Floats:
-        copies = np.where(flips[:, None], 2 - COPIES, COPIES)
-        unknown = np.isnan(copies) | (variants < 0)[:, None]
         # Absent variants and the padding read any row, since all their codes have one value.
         padding = (0, -len(variants) % 4)
-        values = np.pad(
-            np.where(unknown, missing[:, None], slopes[:, None] * copies), [padding, (0, 0)]
-        )
-        rows = np.pad(np.maximum(variants, 0), padding)
+        rows = np.pad(variants, padding, constant_values=-1)
+        flips = np.pad(flips, padding)[:, None]
+        slopes, missing = np.pad([slopes, missing], [(0, 0), padding])[:, :, None]
 
         def add(first: int) -> Floats:
-            totals, task = np.zeros(4 * self.row_bytes), slice(first, first + ROWS_PER_TASK)
-            for part, addresses in self.windows(rows[task]):
-                add_values(addresses, values[task][part], totals)
+            totals = np.zeros(self.per_byte * self.row_bytes)
+            for start in range(first, min(first + ROWS_PER_TASK, len(rows)), self.slice_length):
+                part = slice(start, min(start + self.slice_length, first + ROWS_PER_TASK))
+                copies = np.where(flips[part], 2 - self.copies, self.copies)
+                absent = rows[part] < 0
+                values = np.where(
+                    np.isnan(copies) | absent[:, None], missing[part], slopes[part] * copies
+                )
+                stored = np.where(absent, 0, self.variants[rows[part]])
+                self._add_values(self._store.addresses(stored), values, totals)
             return totals[self.samples]
 
-        tasks = range(0, len(values), ROWS_PER_TASK)
+        tasks = range(0, len(rows), ROWS_PER_TASK)
         return sum(pool.map(add, tasks, "Scoring"), np.zeros(self.n_samples))
 
 

@@ -34,40 +34,66 @@ class PackedPredictors(Predictors):
     so no result depends on the order of the samples in the file.
     """
 
+    # Integer kernels see this many steps to a copy. Entry 1 of their tables is for a missing call.
+    _byte_unit = 64
+    _whole_table, _blank_table = (128, 0, 64, 0), (64, 0, 64, 64)
+
     def __init__(self, genotypes: Genotypes, pool: Pool, training: Bools | None = None) -> None:
         self.genotypes = genotypes
         self.n_samples, self.n_columns = genotypes.n_samples, genotypes.n_variants
-        self.places, self.length = _transposed(genotypes.samples, 16), genotypes.length
+        self.places, self.length = self._float_places(genotypes.samples), genotypes.length
         self.run_length = genotypes.slice_length
-        counts = genotypes.counts(pool, None if training is None else [training])
-        none, one, two, missing = counts[0].T.astype(np.float64)
+        called, total, squares = genotypes.moments(pool, training)
+        size = self.n_samples if training is None else int(training.sum())
         # Centres are measured from one copy, so swapping the alleles changes only signs.
-        self._centres = (two - none) / np.maximum(none + one + two, 1)
+        middles = total / np.maximum(called, 1)
+        self._centres = middles / genotypes.unit
         self.means: Floats = 1 + self._centres
-        squares = np.maximum(two + none - (two - none) * self._centres, 0)
-        self.deviations: Floats = np.sqrt(squares / (none + one + two + missing))
+        squares = np.maximum(squares - total * middles, 0)
+        self.deviations: Floats = np.sqrt(squares / size) / genotypes.unit
         self._scales = np.divide(1, self.deviations, np.zeros(self.n_columns), where=squares > 0)
-        doses = np.array([1, 0, 0, -1])
-        tables = (doses - self._centres[:, None]) * self._scales[:, None] * CALLED
-        self._tables = tables.astype(np.float32)
+        self._tables = self._value_tables()
 
-        # Bytes hold 64 times the copies. The second table has what a missing call lost to rounding.
-        rounded = np.rint(64 * self._centres)
-        self._byte_tables = np.tile(np.array([128, 0, 64, 0], np.uint8), (self.n_columns, 1))
-        self._byte_tables[:, 1] = 64 + rounded
-        self._lost = np.rint(FINER * (64 * self._centres - rounded)).astype(np.int8)
-        self._slack = (abs(rounded / 64 - self._centres) * missing * self._scales).astype("f4")
-        self._byte_places = _transposed(genotypes.samples, 4).astype(np.int64)
-        within = genotypes.samples.astype(np.int64) % 256
-        self._sum_places = (
-            genotypes.samples - within + 64 * (within % 4) + 16 * (within // 4 % 4) + within // 16
-        )
+        # A second table has what a missing call lost to rounding.
+        unit = self._byte_unit
+        rounded = np.rint(unit * self._centres)
+        self._byte_tables = np.tile(np.array(self._whole_table, np.uint8), (self.n_columns, 1))
+        self._byte_tables[:, 1] = unit + rounded
+        self._lost = np.rint(FINER * (unit * self._centres - rounded)).astype(np.int8)
+        slack = abs(rounded / unit - self._centres) * (size - called) * self._scales
+        self._slack = slack.astype(np.float32)
+        places = self._integer_places(genotypes.samples.astype(np.int64))
+        self._byte_places, self._sum_places = places
         self._dither = np.random.default_rng(0).random(self.n_samples, np.float32)
 
         self._length = padded(self.n_samples)
-        self._fields = np.minimum(_transposed(np.arange(self._length), 16), self.n_samples - 1)
-        self.copy_bytes = self._length // 4
+        self._fields = np.minimum(self._float_places(np.arange(self._length)), self.n_samples - 1)
+        self.copy_bytes = self._length // genotypes.per_byte
         self._most_copied = max(pool.memory // 8, min(pool.memory // 2, 2**30))
+
+    @staticmethod
+    def _float_places(samples: Ints) -> Ints:
+        """The entry of a vector of floats that each sample of a row meets."""
+        return _transposed(samples, 16)
+
+    @staticmethod
+    def _integer_places(samples: Ints) -> tuple[Ints, Ints]:
+        """The same for the vectors of `byte_dots`, and for the sums of `byte_add`."""
+        within = samples % 256
+        in_sums = samples - within + 64 * (within % 4) + 16 * (within // 4 % 4) + within // 16
+        return _transposed(samples, 4), in_sums
+
+    def _value_tables(self) -> Floats:
+        doses = np.array([1, 0, 0, -1])
+        tables: Floats = (doses - self._centres[:, None]) * self._scales[:, None] * CALLED
+        return tables.astype(np.float32)
+
+    def _columns(
+        self, addresses: Ints, tables: Floats, form: Form, length: int, owner: object
+    ) -> Columns:
+        if form != "values":
+            tables = tables**2 if form == "squares" else np.tile(CALLED, (len(tables), 1))
+        return Columns(addresses, tables, length, owner)
 
     @cached_property
     def _copies(self) -> Copies:
@@ -77,7 +103,9 @@ class PackedPredictors(Predictors):
         addresses, owner = self._copies.get(
             ids, partial(self.genotypes.repack, fields=self._fields)
         )
-        return Columns(addresses, self._tables.take(ids, axis=0), self._length, owner)
+        return self._columns(
+            addresses, self._tables.take(ids, axis=0), "values", self._length, owner
+        )
 
     def scan(self, vectors: Sequence[Floats], pool: Pool) -> list[Scan]:
         """Vectors are rounded to bytes at random, so that the errors average out.
@@ -113,8 +141,8 @@ class PackedPredictors(Predictors):
         """Byte tables, centres and scales: of the columns, or of what their rounding lost."""
         if not lost:
             return self._byte_tables.take(rows, 0), self._centres[rows], self._scales[rows]
-        tables = np.full((len(rows), 4), 64, np.uint8)
-        tables[:, 1] = 64 + self._lost[rows].astype(np.int16)
+        tables = np.tile(np.array(self._blank_table, np.uint8), (len(rows), 1))
+        tables[:, 1] = self._byte_unit + self._lost[rows].astype(np.int16)
         return tables, np.zeros(len(rows)), self._scales[rows] / FINER
 
     def _scan(
@@ -139,6 +167,7 @@ class PackedPredictors(Predictors):
                 totals,
                 steps,
                 products[:, run],
+                self._byte_unit,
             )
 
         pool.map(scan_run, self.runs(len(ids)))
@@ -174,6 +203,7 @@ class PackedPredictors(Predictors):
                     whole,
                     run.start,
                     sums,
+                    self._byte_unit,
                 )
                 pool.poll()
             return sums
@@ -181,15 +211,12 @@ class PackedPredictors(Predictors):
         sums, *others = pool.map(add_runs, range(min(len(runs), pool.executor.workers)))
         for each in others:
             sums += each
-        packed.from_digits(
-            sums, self._sum_places, totals, whole[:, : len(ids)] @ centres, steps, out
-        )
+        shifts = whole[:, : len(ids)] @ centres
+        packed.from_digits(sums, self._sum_places, totals, shifts, steps, out, self._byte_unit)
 
     def streamed(self, rows: slice | Ints, form: Form = "values") -> Columns:
-        tables = self._tables[rows]
-        if form != "values":
-            tables = tables**2 if form == "squares" else np.tile(CALLED, (len(tables), 1))
-        return Columns(self.genotypes.addresses(rows), tables, self.length, self)
+        addresses = self.genotypes.addresses(rows)
+        return self._columns(addresses, self._tables[rows], form, self.length, self)
 
     def peaks(self, rows: slice) -> Floats:
         peaks: Floats = (1 + abs(self._centres[rows])) * self._scales[rows]

@@ -4,7 +4,7 @@ import os
 import weakref
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from slsgwas.kernels.primitives import row_addresses
 from slsgwas.runtime import memory
 from slsgwas.runtime.inputs import edition
 
-CHUNK_BYTES = 64  # kernels read whole chunks, and so past the end of a row
+CHUNK_BYTES = 256  # kernels read whole chunks, and so past the end of a row
 SCRATCH_PER_ROW = 200  # bytes that a step on the table of variants takes for a moment
 MOST_BYTES_SENT = 2**24  # of rows that are in memory only, to a cluster's workers
 
@@ -75,6 +75,17 @@ class Addresses(np.ndarray[Any, np.dtype[np.uintp]]):
         self.owner = getattr(source, "owner", None)
 
 
+class Rows(Protocol):
+    """What genotypes need of a `Store`."""
+
+    n_rows: int
+
+    @property
+    def nbytes(self) -> int: ...
+    def addresses(self, rows: Ints) -> Ints: ...
+    def check(self) -> None: ...
+
+
 class _Mapped(NamedTuple):
     addresses: Ints  # of every row
     mappings: dict[FileRows, Mapping]
@@ -125,7 +136,7 @@ class Store:
                 self.shed()
         if mapped := self._mapped:
             self._unread[rows] = False
-            return _owned(mapped.addresses.take(rows), mapped)
+            return owned(mapped.addresses.take(rows), mapped)
         memory.require(len(rows) * self.width, "Reading the genotypes")
         # The spare rows are for kernels that read past the last.
         window = np.empty((len(rows) + self._spare_rows, self.width), np.uint8)[: len(rows)]
@@ -138,7 +149,7 @@ class Store:
                 block.read_to(own, addresses[here])
             else:
                 window[here] = block[own]
-        return _owned(addresses, window)
+        return owned(addresses, window)
 
     def check(self) -> None:
         """Raise if a file has changed since it was opened."""
@@ -170,7 +181,8 @@ class Store:
         return np.ascontiguousarray(block[:n_safe]), tail
 
 
-def _owned(addresses: Ints, owner: object) -> Ints:
-    owned = addresses.view(Addresses)
-    owned.owner = owner
-    return owned
+def owned(addresses: Ints, owner: object) -> Ints:
+    """The addresses, as an array that keeps their `owner` alive."""
+    view = addresses.view(Addresses)
+    view.owner = owner
+    return view

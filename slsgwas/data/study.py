@@ -65,7 +65,7 @@ class Study:
     def calls(self) -> Genotypes:
         """The genotypes, for work that continuous predictors cannot stand in for."""
         if not isinstance(self.genotypes, Genotypes):
-            raise UsageError("This needs genotypes. Give --bfile or --pfile, not --matrix.")
+            raise UsageError("This needs genotypes. Give --bfile or another format, not --matrix.")
         return self.genotypes
 
     def select(self, *, samples: Ints | None = None, variants: Ints | None = None) -> Self:

@@ -48,7 +48,7 @@ def prune(genotypes: Genotypes, minor: Floats, ends: Ints, r2: float, pool: Pool
             order = np.argsort(-np.where(rows < start, np.inf, minor[rows]), kind="stable")
             stops = rows.searchsorted(ends[rows])
             starts = stops.searchsorted(np.arange(len(rows)), "right")
-            kept[rows] = genotypes.planes(rows).prune(order, starts, stops, r2**0.5)
+            kept[rows] = genotypes.hard_calls().planes(rows).prune(order, starts, stops, r2**0.5)
             pool.poll()
 
     if r2 < 1:  # no window crosses from one stretch to the next

@@ -137,6 +137,11 @@ def counted_alleles(bim: pl.DataFrame, wanted: pl.DataFrame | None) -> pl.DataFr
     return pl.concat([rest, found]).sort("SITE", "ALLELE", "A2")
 
 
+def possible_rows(saved: pl.DataFrame, variants: pl.DataFrame) -> Ints:
+    """Every row of `variants` that a `saved` variant could match, whatever the strand or build."""
+    return _candidates(saved, variants)["row"].to_numpy()
+
+
 def _complement(allele: pl.Expr) -> pl.Expr:
     """Null for anything but a single base."""
     return allele.replace_strict(COMPLEMENT, default=None, return_dtype=pl.String)

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from slsgwas.arrays import Bools, Floats, Ints
+from slsgwas.data.dosages import Dosages
 from slsgwas.data.genotypes import HETEROZYGOUS_CODE, Genotypes
 from slsgwas.data.matrix import MISSING, Matrix
 from slsgwas.data.predictors import Predictors
@@ -28,7 +29,10 @@ def below(values: Floats, threshold: float) -> Bools:
 
 @dataclass
 class Tally:
-    """Counts per variant. On X, males carry one allele and only females count as diploid."""
+    """Counts per variant. On X, males carry one allele and only females count as diploid.
+
+    Of dosages, the genotypes are the nearest whole calls, and the alleles are the dosages' sums.
+    """
 
     missing: Floats  # the share of samples
     a1: Floats
@@ -37,6 +41,7 @@ class Tally:
     diploid_controls: Ints | None
     missing_by_group: Ints  # calls in everyone, and in any controls
     n_heterozygous_in_males: int  # variants on X
+    info: Floats | None  # of dosages
     _hwe: Floats | None = None
 
     @classmethod
@@ -54,9 +59,11 @@ class Tally:
             for total, of_males in zip((a1, a2), _alleles(males), strict=True):
                 total[on_x] -= of_males / 2
             counts[:, on_x], affected = females, int(np.count_nonzero(males[:, 1]))
-        return cls(
-            missing, a1, a2, counts[0], None if controls is None else counts[1], by_group, affected
-        )
+        info = None
+        if isinstance(genotypes, Dosages):
+            a1, a2, info = _imputed(genotypes, on_x, sex == MALE, pool)
+        in_controls = None if controls is None else counts[1]
+        return cls(missing, a1, a2, counts[0], in_controls, by_group, affected, info)
 
     def hwe(self, pool: Pool) -> Floats:
         """The p-values in all samples, which the filter and the table share."""
@@ -73,6 +80,22 @@ class Tally:
 def _alleles(counts: Ints) -> tuple[Floats, Floats]:
     """The copies of A1 and of A2, if everyone is diploid."""
     return 2.0 * counts[:, 2] + counts[:, 1], 2.0 * counts[:, 0] + counts[:, 1]
+
+
+def _imputed(
+    dosages: Dosages, on_x: Ints, male: Bools, pool: Pool
+) -> tuple[Floats, Floats, Floats]:
+    """The copies of A1 and of A2, and MaCH's r²: the variance over that of certain genotypes."""
+    (called, total, squares), unit = dosages.moments(pool), dosages.unit
+    haploid, of_haploid = np.zeros((2, dosages.n_variants))
+    if len(on_x):
+        haploid[on_x], of_haploid[on_x], _ = dosages.select(variants=on_x).moments(pool, male)
+    alleles, excess = 2 * called - haploid, (total - of_haploid / 2) / unit
+    a1, a2 = alleles / 2 + excess, alleles / 2 - excess
+    with np.errstate(invalid="ignore", divide="ignore"):
+        # A male's 0 or 2 on X has twice the variance.
+        certain = 2 * a1 * a2 / alleles**2 * (called + haploid)
+        return a1, a2, (squares - total**2 / called) / unit**2 / certain
 
 
 def hwe_p(counts: Ints, pool: Pool) -> Floats:
@@ -138,6 +161,7 @@ def inbreeding(genotypes: Genotypes, predictors: Predictors, scores: Floats, poo
 
 def structured_hwe_p(genotypes: Genotypes, scores: Floats, inbred: Floats, pool: Pool) -> Floats:
     """Likelihood-ratio tests against the heterozygosity that ancestry and inbreeding lead to."""
+    genotypes = genotypes.hard_calls()
     predictors, basis = genotypes.standardised(pool), _with_constant(scores)
     terms, outbred = _frequency_terms(predictors, basis, pool), 1 - inbred
     mixed = outbred.mean() / 2 - 2 * np.einsum(

@@ -88,7 +88,7 @@ def read_array(source: InMemory, inputs: Inputs, species: Chromosomes, context: 
         context.note("The variants have no positions, so every pair on a chromosome is in reach.")
     bim = checked_variants(bim, (variants or source).label, species)
     return join_parts(
-        [Part(label, fam, bim, _packed(array, of_a2, source.label, context))], context
+        [Part(label, fam, bim)], [_packed(array, of_a2, source.label, context)], context
     )
 
 

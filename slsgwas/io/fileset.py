@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,23 +36,28 @@ class Fileset:
     species: Chromosomes | None = None  # if a flag or the files say which
 
 
-@dataclass(frozen=True)
-class Part:
-    """One fileset: the results of `checked_samples` and `checked_variants`, and packed rows."""
+class Part(NamedTuple):
+    """One fileset's tables: the results of `checked_samples` and `checked_variants`."""
 
     fam_path: Path
     fam: pl.DataFrame
     bim: pl.DataFrame
-    rows: Block
     species: Chromosomes | None = None
 
 
-def join_parts(parts: Sequence[Part], context: Context) -> Fileset:
-    first, blocks = parts[0], [part.rows for part in parts]
+def join_parts(parts: Sequence[Part], blocks: Sequence[Block], context: Context) -> Fileset:
+    """One fileset from the tables and the packed rows of each."""
+    fam, bim = join_tables(parts, context)
+    return Fileset(fam, bim, Genotypes(blocks, fam.height), parts[0].species)
+
+
+def join_tables(parts: Sequence[Part], context: Context) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The samples that all parts must share, and all their variants with unique IDs."""
+    first = parts[0]
     for part in parts[1:]:
         _require_same_samples(first, part, context)
     bim = _name_variants(pl.concat([part.bim for part in parts], rechunk=True), context)
-    return Fileset(first.fam, bim, Genotypes(blocks, first.fam.height), first.species)
+    return first.fam, bim
 
 
 def checked_samples(fam: pl.DataFrame, path: Path) -> pl.DataFrame:
@@ -96,8 +102,10 @@ def _require_same_samples(first: Part, part: Part, context: Context) -> None:
     )
 
 
-def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.DataFrame:
-    """Takes BIM_COLUMNS as text, and LINE."""
+def checked_variants(
+    bim: pl.DataFrame, path: Path, species: Chromosomes, unit: str = "line"
+) -> pl.DataFrame:
+    """Takes BIM_COLUMNS as text, and LINE, which counts in this `unit`."""
     positions = bim["POS"].cast(pl.Float64, strict=False)  # R writes 100000 as 1e+05
     whole = ((positions == positions.floor()) & (positions.abs() < 2.0**53)).fill_null(False)
     advice = f"Write 0 if it is unknown. A .bim has no header, and holds {' '.join(BIM_COLUMNS)}"
@@ -107,8 +115,8 @@ def checked_variants(bim: pl.DataFrame, path: Path, species: Chromosomes) -> pl.
     for code in codes:
         if not species.allows(code):
             raise InputError(
-                f"{path}, line {bim.filter(CHROM=code)['LINE'][0]}: there is no chromosome {code} "
-                f"in a species with {species.autosomes} autosomes.\n"
+                f"{path}, {unit} {bim.filter(CHROM=code)['LINE'][0]}: there is no chromosome "
+                f"{code} in a species with {species.autosomes} autosomes.\n"
                 "Give the number of autosomes with --chr-set N (sheep 26, cattle 29, dog 38). If "
                 "all numbers are autosomes or scaffolds, add "
                 f"--chr-set {max(chromosomes.number(each) or 0 for each in codes)}."

@@ -25,6 +25,9 @@ class Inputs(Settings):
         (), "PREFIX", "PLINK .bed, .bim and .fam. Repeat it for one fileset per chromosome."
     )
     pfile: File | Sequence[File] = option((), "PREFIX", "PLINK 2 .pgen, .pvar and .psam, likewise.")
+    bgen: File | Sequence[File] = option((), "FILE", "BGEN dosages, likewise.")
+    vcf: File | Sequence[File] = option((), "FILE", "VCF or BCF, likewise: DS, or else GT.")
+    sample: File | None = option(None, "FILE", "The Oxford .sample of --bgen or --vcf.")
     matrix: File | Data | None = option(
         None, "FILE", "Continuous predictors instead: a table with samples in rows."
     )
@@ -131,14 +134,18 @@ class Inputs(Settings):
             or "" in self.covariate_types
         ):
             raise UsageError("--covar-type takes NAME=number or NAME=levels.")
-        if sum(map(bool, [self.bfile, self.pfile, self.matrix, self.genotypes])) != 1:
+        given = [self.bfile, self.pfile, self.bgen, self.vcf, self.matrix, self.genotypes]
+        if sum(map(bool, given)) != 1:
             raise UsageError(
-                "Give genotypes without bfile, pfile or matrix."
+                "Give genotypes without bfile, pfile, bgen, vcf or matrix."
                 if self.genotypes
-                else "Give one of --bfile PREFIX, --pfile PREFIX or --matrix FILE."
+                else "Give one of --bfile PREFIX, --pfile PREFIX, --bgen FILE, --vcf FILE or "
+                "--matrix FILE."
             )
-        if len({Path(f"{prefix}.any").resolve() for prefix in self.prefixes}) < len(self.prefixes):
+        paths = [*(Path(f"{prefix}.any") for prefix in self.prefixes), *self.single_files]
+        if len(set(map(Path.resolve, paths))) < len(paths):
             raise UsageError("The same fileset is named twice.")
+        self.require(self.single_files, "--bgen FILE or --vcf FILE", "sample")
         self.require(self.pheno is not None, "--pheno FILE", "pheno_name")
         self.require(self.covar is not None, "--covar FILE", "covar_name", "covar_type")
         if self.matrix is not None:
@@ -152,8 +159,8 @@ class Inputs(Settings):
             raise UsageError("--case is for binary traits; drop it or --trait quantitative.")
 
     def _wrap_data(self) -> None:
-        if hasattr(self.bfile, "shape") or hasattr(self.pfile, "shape"):
-            raise UsageError("bfile and pfile take paths. Give an array as genotypes.")
+        if any(hasattr(each, "shape") for each in (self.bfile, self.pfile, self.bgen, self.vcf)):
+            raise UsageError("bfile, pfile, bgen and vcf take paths. Give an array as genotypes.")
         for field in DATA_FIELDS:
             if (value := getattr(self, field)) is not None and not is_path(value):
                 object.__setattr__(self, field, InMemory(field, value))
@@ -188,19 +195,26 @@ class Inputs(Settings):
     @property
     def prefixes(self) -> list[str]:
         """The filesets' prefixes. The path of one of a fileset's files stands for it."""
-        given, suffixes = self.pfile or self.bfile, self._suffixes
+        suffixes = self._suffixes
         return [
             path.removesuffix(".zst").rpartition(".")[0]
             if path.removesuffix(".zst").endswith(suffixes) and not is_file(path + suffixes[0])
             else path
-            for path in map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given)
+            for path in _paths(self.pfile or self.bfile)
         ]
+
+    @property
+    def single_files(self) -> list[Path]:
+        """The files of --bgen or --vcf."""
+        return list(map(Path, _paths(self.bgen or self.vcf)))
 
     @property
     def sample_file(self) -> Path:
         """The file that lists the samples."""
         if self.array:
             return (self.sample_table or self.array).label
+        if self.single_files:
+            return Path(self.sample or self.single_files[0])
         return Path(self.matrix or self.prefixes[0] + self._suffixes[2])
 
     @property
@@ -237,7 +251,7 @@ class Inputs(Settings):
     @property
     def files(self) -> list[Path]:
         filesets = [member(prefix, suffix) for prefix in self.prefixes for suffix in self._suffixes]
-        return [*filesets, *super().files]
+        return [*filesets, *self.single_files, *super().files]
 
 
 def member(prefix: str, suffix: str) -> Path:
@@ -246,6 +260,10 @@ def member(prefix: str, suffix: str) -> Path:
     return (
         packed if suffix in (".pvar", ".bim") and not is_file(plain) and is_file(packed) else plain
     )
+
+
+def _paths(given: File | Sequence[File]) -> list[str]:
+    return list(map(os.fsdecode, [given] if isinstance(given, str | os.PathLike) else given))
 
 
 def _assignments(words: Any) -> list[tuple[str, str]]:

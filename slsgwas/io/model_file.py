@@ -47,6 +47,14 @@ class SavedCovariate:
             raise ValueError("a covariate has either a beta or levels")
 
 
+@dataclass(frozen=True)
+class SavedEffects:
+    """A fit without variants."""
+
+    intercept: float
+    covariates: list[SavedCovariate]
+
+
 def common_levels(values: pl.Series) -> list[str]:
     """The levels of a training sample's text covariate that a model file may name, sorted."""
     counts = values.alias("level").value_counts()
@@ -130,6 +138,7 @@ class SavedModel:
     # The user did not ask for them, and need not supply their SNPs.
     automatic_components: bool = False
     n_signals: Whole | None = None  # None if the whole model was asked for, and not its findings
+    covariates_alone: SavedEffects | None = None  # fitted to the same samples
 
     def __post_init__(self) -> None:
         if self.binary and not 0 < (self.case_share or 0) < 1:
@@ -163,10 +172,16 @@ class SavedModel:
             else self
         )
 
+    def without_variants(self) -> SavedModel | None:
+        """The model of the covariates alone. Older files lack it."""
+        if (alone := self.covariates_alone) is None:
+            return None
+        return replace(self, intercept=alone.intercept, covariates=alone.covariates, variants=[])
+
     def check_input(self, is_matrix: bool) -> None:
         """Refuse genotypes for a model of a matrix, and the reverse."""
         if is_matrix != (self.predictors == "matrix"):
-            needed = "--bfile or --pfile" if is_matrix else "--matrix"
+            needed = "genotype" if is_matrix else "--matrix"
             raise InputError(f"The model was fitted to {needed} input, and takes only that.")
 
     def table(self) -> pl.DataFrame:

@@ -33,14 +33,8 @@ from slsgwas.runtime.context import Context
 MAGIC = b"\x6c\x1b"
 VARIANT_MAJOR, INDIVIDUAL_MAJOR = b"\x01", b"\x00"
 HEADER_BYTES = 3
-# PLINK 2 imports chromosome X only with each sample's sex, which a VCF lacks. PLINK 1.9 needs none.
-_AS_IT_IS = "--const-fid --keep-allele-order --biallelic-only strict"
-_VCF = f"plink1.9 --vcf {{file}} --vcf-half-call missing {_AS_IT_IS}"
-_OTHER_FORMATS = dict.fromkeys([".vcf", ".vcf.gz", ".vcf.bgz"], _VCF) | {
-    ".bcf": f"plink1.9 --bcf {{file}} {_AS_IT_IS}",
-    ".bgen": "plink2 --bgen {file} ref-first --sample {stem}.sample --max-alleles 2",
-    ".ped": "plink1.9 --file {stem}",
-}
+_FLAGS = {".bed": "--bfile", ".pgen": "--pfile", ".bgen": "--bgen"}
+_FLAGS |= dict.fromkeys([".vcf", ".vcf.gz", ".vcf.bgz", ".bcf"], "--vcf")
 
 
 def read_filesets(
@@ -49,15 +43,15 @@ def read_filesets(
     """Check the filesets and map their genotypes, without reading those."""
     for prefix in prefixes:
         require_files(prefix, "--bfile", [".bed", ".bim", ".fam"], species)
-    parts = []
+    parts, blocks = [], []
     for prefix in prefixes:
         fam_path, bim_path = Path(f"{prefix}.fam"), member(prefix, ".bim")
         fam = six_columns(read_text(fam_path, context.memory), FAM_COLUMNS, fam_path)
         bim = six_columns(read_text(bim_path, context.memory), BIM_COLUMNS, bim_path)
         bim = checked_variants(bim, bim_path, species or Chromosomes())
-        rows = _open_bed(prefix, fam.height, bim.height, species, context)
-        parts.append(Part(fam_path, checked_samples(fam, fam_path), bim, rows, species))
-    return join_parts(parts, context)
+        blocks.append(_open_bed(prefix, fam.height, bim.height, species, context))
+        parts.append(Part(fam_path, checked_samples(fam, fam_path), bim, species))
+    return join_parts(parts, blocks, context)
 
 
 def fileset_contents(
@@ -85,18 +79,13 @@ def require_files(
     if not absent:
         return
     if prefix + suffixes[0] in absent:
-        for suffix, other_flag in {".bed": "--bfile", ".pgen": "--pfile"}.items():
-            if Path((stem := prefix.removesuffix(suffix)) + suffix).is_file():
-                raise InputError(
-                    f"{stem}{suffix} needs {other_flag} {shlex.quote(stem)}, not {flag}."
-                )
-        for suffix, command in _OTHER_FORMATS.items():
-            stem = prefix.removesuffix(suffix)
-            if is_file(stem + suffix):
-                source = [word.format(file=stem + suffix, stem=stem) for word in command.split()]
-                raise InputError(
-                    f"{stem}{suffix} is not a {suffixes[0]}. {conversion(source, stem, species)}"
-                )
+        for suffix, other_flag in _FLAGS.items():
+            if Path(file := (stem := prefix.removesuffix(suffix)) + suffix).is_file():
+                value = shlex.quote(stem if other_flag.endswith("file") else file)
+                raise InputError(f"{file} needs {other_flag} {value}, not {flag}.")
+        if is_file((stem := prefix.removesuffix(".ped")) + ".ped"):
+            advice = conversion(["plink1.9", "--file", stem], stem, species)
+            raise InputError(f"{stem}.ped is not a {suffixes[0]}. {advice}")
     raise InputError(
         f"Cannot find {', '.join(absent)}.\n"
         f"{flag} takes the path that the {', '.join(suffixes)} share, without the extension."

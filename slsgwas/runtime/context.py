@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.memory import clear_the_way
 from slsgwas.runtime.pool import Advance, Pool, no_progress
+from slsgwas.runtime.scratch import Scratch
 
 
 class Observer:
@@ -43,6 +44,7 @@ class Context:
     seconds: dict[str, float] = field(default_factory=dict)
     record: dict[str, Any] = field(default_factory=dict)  # run.json, to which a command adds keys
     memo: dict[str, _Kept] | None = None  # what the runs of several traits share
+    scratch: Scratch = field(default_factory=Scratch)
 
     @property
     def memory(self) -> int:

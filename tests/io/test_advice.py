@@ -2,8 +2,6 @@
 
 import re
 import shlex
-import shutil
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +29,11 @@ def assert_converts(memory=2**30, **given):
     with pytest.raises(InputError, match="use --bfile 'my data_bed'") as caught:
         load(Inputs(**given, chr_set=26), Context(Pool(memory=memory)))
     run_plink(*shlex.split(str(caught.value).splitlines()[-1]))
-    study = load(Inputs(bfile="my data_bed", chr_set=26), Context())
+    return assert_reads(bfile="my data_bed")
+
+
+def assert_reads(**given):
+    study = load(Inputs(**given, chr_set=26), Context())
     assert study.samples["IID"].to_list() == SHEEP["iid"]
     assert study.variants["CHROM"].to_list() == ["1", "1", "24", "X", "X", "scaffold_7"]
     copies, turned = study.genotypes.dense(), study.variants["A1"].to_numpy() != "A"
@@ -40,28 +42,20 @@ def assert_converts(memory=2**30, **given):
 
 
 @pytest.mark.parametrize(
-    ("export", "suffix"), [("vcf", "vcf"), ("vcf bgz", "vcf.gz"), ("bgen-1.2 ref-first", "bgen")]
+    ("export", "suffix"),
+    [("vcf", "vcf"), ("vcf bgz", "vcf.gz"), ("bcf", "bcf"), ("bgen-1.2 ref-first", "bgen")],
 )
-def test_other_formats_convert(export, suffix):
+def test_other_formats_are_read_by_the_flag_that_is_named(export, suffix):
     run_plink(*PLINK, "--export", *export.split())
-    assert not assert_converts(bfile=f"my data.{suffix}").any()
+    with pytest.raises(InputError, match="not --bfile") as caught:
+        load(Inputs(bfile=f"my data.{suffix}"), Context())
+    flag, file = shlex.split(re.search("needs --(.*), not", str(caught.value))[1])
+    assert not assert_reads(**{flag: file}).any()
 
 
 def test_a_ped_converts():
     run_plink(*PLINK, "--export", "ped")
     assert_converts(bfile="my data")
-
-
-@pytest.mark.skipif(not shutil.which("bcftools"), reason="bcftools is not installed")
-def test_a_bcf_converts():
-    run_plink(*PLINK, "--export", "vcf")
-    subprocess.run(["bcftools", "view", "-Ob", "-o", "my data.bcf", "my data.vcf"], check=True)
-    assert not assert_converts(bfile="my data.bcf").any()
-
-
-def test_a_pgen_too_large_to_decode_converts():
-    run_plink(*PLINK, "--make-pgen", "vzs")
-    assert not assert_converts(1, pfile="my data").any()
 
 
 def test_a_bed_too_large_to_turn_converts():

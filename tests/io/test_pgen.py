@@ -67,9 +67,9 @@ def test_a_psam_of_ids_alone(from_vcf):
     assert api.qc(api.Inputs(pfile=prefix)).samples["IID"].to_list() == list("abcd")
 
 
-def test_uncertain_dosages_are_missing(from_vcf):
+def test_uncertain_dosages_are_used(from_vcf):
     prefix = from_vcf("C . . . DS", "0.05 1.95 0.5 2", "dosage=DS")
-    assert variant(prefix) == ("C", "A", pytest.approx(2 / 3), 0.25)
+    assert variant(prefix) == ("C", "A", 4.5 / 8, 0)
 
 
 @pytest.mark.parametrize("suffix", ["psam", "pvar", "pgen"])

@@ -14,6 +14,9 @@ class Filters(Settings):
         1.0, "[SHARE]", "Drop samples missing more calls. Alone, 0.1.", 0, 1, bare=0.1
     )
     geno: float = option(0.1, "[SHARE]", "Drop variants missing more calls.", 0, 1, bare=0.1)
+    min_info: float = option(
+        0.3, "R2", "Drop variants whose dosages have a lower imputation quality.", 0, 1
+    )
     test_missing: float = option(
         1e-5, "P", "Drop variants whose missingness differs between cases and controls.", 0, 1
     )
@@ -28,7 +31,7 @@ class Filters(Settings):
     @property
     def of_samples(self) -> Filters:
         """The same, with every variant filter off."""
-        return Filters(mind=self.mind, geno=1, test_missing=0, hwe=0, maf=0)
+        return Filters(mind=self.mind, geno=1, min_info=0, test_missing=0, hwe=0, maf=0)
 
 
 class Pruning(Settings):

@@ -9,7 +9,7 @@ import polars as pl
 from slsgwas.analyses.cohort import Pruning
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.arrays import Floats
-from slsgwas.data.matrix import Matrix
+from slsgwas.data.genotypes import Genotypes
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study, canonical_order
 from slsgwas.data.variants import SITE, genomic_order, window_ends
@@ -34,19 +34,17 @@ def component_names(count: int) -> list[str]:
     return [f"PC{k}" for k in range(1, count + 1)]
 
 
-def minor_frequencies(genotypes: Matrix, pool: Pool) -> tuple[Floats, Floats]:
+def minor_frequencies(genotypes: Genotypes, pool: Pool) -> tuple[Floats, Floats]:
     """Each variant's minor allele frequency, and its share of missing calls."""
-    none, one, two, missing = genotypes.counts(pool)[0].T
-    return (np.minimum(none, two) + one / 2) / np.maximum(
-        none + one + two, 1
-    ), missing / genotypes.n_samples
+    (called, total, _), n = genotypes.moments(pool), genotypes.n_samples
+    return (called - abs(total) / genotypes.unit) / 2 / np.maximum(called, 1), (n - called) / n
 
 
 def prune(study: Study, settings: Pruning, context: Context) -> Study:
     """The study at its pruned SNPs, in genomic order."""
     study = study.select(variants=genomic_order(study.variants))
     ends = window_ends(study.variants, settings.prune_kb)
-    minor, _ = minor_frequencies(study.genotypes, context.pool)
+    minor, _ = minor_frequencies(study.calls, context.pool)
     if not minor.any():
         raise InputError("No autosomal SNP varies, so there are no principal components.")
     kept = ancestry.prune(study.calls, minor, ends, settings.prune_r2, context.pool)

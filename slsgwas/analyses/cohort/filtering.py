@@ -1,4 +1,4 @@
-"""Quality control in PLINK's order: --mind, --geno, --test-missing, --hwe, --maf."""
+"""Quality control in PLINK's order: --mind, --geno, --min-info, --test-missing, --hwe, --maf."""
 
 from dataclasses import dataclass, replace
 
@@ -68,6 +68,7 @@ class QualityControl:
             "HWE_P_CONTROLS": np.full(len(tally.a1), np.nan)
             if tally.diploid_controls is None
             else hwe_p(tally.diploid_controls, context.pool),
+            **({} if tally.info is None else {"INFO": tally.info}),
         }
         return bim.select(
             *["ID", "CHROM", "POS", "A1", "A2"],
@@ -113,6 +114,10 @@ def _filter_variants(
     study = tallied
     tally = _count(study, context)
     failures = {"geno": above(tally.missing, filters.geno)}
+    if tally.info is not None:
+        failures["min_info"] = below(tally.info, filters.min_info)
+        if len(known := tally.info[np.isfinite(tally.info)]):
+            context.note(f"Imputation quality (INFO) has a median of {np.median(known):.3f}.")
     if not study.continuous:
         if study.trait and tally.diploid_controls is not None and filters.test_missing:
             failures["test_missing"] = _fails_missingness(
@@ -120,7 +125,8 @@ def _filter_variants(
             )
         failures["hwe"] = _fails_hwe(tally, filters, context)
         if structure and filters.hwe_in is None:
-            _test_again(failures["hwe"], ~failures["geno"], study, structure, filters.hwe, context)
+            judged = ~(failures["geno"] | failures.get("min_info", False))
+            _test_again(failures["hwe"], judged, study, structure, filters.hwe, context)
         failures["maf"] = below(tally.frequency(np.minimum(tally.a1, tally.a2)), filters.maf)
     study = study.without("variants", failures, context)
     if study.trait and np.isnan(study.trait.values).any():

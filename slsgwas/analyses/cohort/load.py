@@ -14,6 +14,7 @@ from slsgwas.data import chromosomes
 from slsgwas.data.chromosomes import Chromosomes
 from slsgwas.data.study import Study, Trait
 from slsgwas.errors import InputError
+from slsgwas.files import is_file
 from slsgwas.io.covariates import covariate_columns, parse_covariates, sex_covariate
 from slsgwas.io.fileset import FAM_BLANKS, Fileset
 from slsgwas.io.gene_sets import load_genes
@@ -26,8 +27,12 @@ from slsgwas.io.tables import SampleTable, read_sample_table
 from slsgwas.io.traits import parse_trait, trait_from_table
 from slsgwas.runtime.context import Context
 lazy from slsgwas.io.arrays import read_array
+lazy from slsgwas.io.bgen import open_bgen
+lazy from slsgwas.io.decoding import Wanted, decode
 lazy from slsgwas.io.matrix import read_matrix
-lazy from slsgwas.io.pgen import read_pgen_filesets
+lazy from slsgwas.io.oxford import read_sample_file
+lazy from slsgwas.io.pgen import open_pgen
+lazy from slsgwas.io.vcf import open_vcf
 
 FAM_TRAIT = "PHENOTYPE"  # our name for column 6 of the .fam
 # A chromosome on which more than this share of genotypes is heterozygous is not Y or MT.
@@ -41,14 +46,14 @@ def load(
     need_trait: bool = False,
     ignore_trait: bool = False,
     all_genes: bool = False,
-    wanted: pl.DataFrame | None = None,
+    wanted: Wanted | None = None,
 ) -> LoadedStudy:
     """Read and check every input, and leave out the samples and variants that they exclude.
 
     Samples without a trait value leave if the command needs a trait or a flag asks for one.
     Otherwise column 6 of the .fam only tells QC who the controls are, and may hold NaN.
     With `all_genes`, variants outside the gene sets stay.
-    At a multiallelic site, a saved model's `wanted` variants choose the allele to count.
+    `wanted` is what a saved model asks of files that have to be decoded.
     """
     with context.stage("load"):
         fileset = context.shared("fileset", partial(_read, inputs, wanted, context))
@@ -87,9 +92,10 @@ def _load(
     wanted = None if inputs.chr is None else species.parse(inputs.chr)
     fam, bim = fileset.fam, fileset.bim
     context.counts.update(samples_read=fam.height, variants_read=bim.height)
+    named = inputs.prefixes or inputs.single_files
     context.note(
         f"Read {fam.height:,} samples and {bim.height:,} variants from "
-        f"{inputs.array or inputs.matrix or ', '.join(inputs.prefixes)}."
+        f"{inputs.array or inputs.matrix or ', '.join(map(str, named))}."
     )
     samples = fam.select("FID", "IID", "SEX", ROW=pl.int_range(fam.height))
     variants = bim.select("ID", "CHROM", "POS", "A1", "A2", "KIND", ROW=pl.int_range(bim.height))
@@ -99,7 +105,7 @@ def _load(
     if ignore_trait:
         trait = None
     elif inputs.pheno is None:
-        trait = _fam_trait(fam, inputs, uses_trait, used, context)
+        trait = fam_trait(fam, inputs, uses_trait, used, context)
     else:
         trait = trait_from_table(tables["PHENO"], inputs)
         refuse_poor_join(tables["PHENO"], trait, used, need_trait)
@@ -154,7 +160,7 @@ def _load(
     return study
 
 
-def _read(inputs: Inputs, wanted: pl.DataFrame | None, context: Context) -> Fileset:
+def _read(inputs: Inputs, wanted: Wanted | None, context: Context) -> Fileset:
     species = Chromosomes(inputs.chr_set) if inputs.chr_set else None
     if inputs.array is not None:
         fileset = read_array(inputs.array, inputs, species or Chromosomes(), context)
@@ -162,7 +168,19 @@ def _read(inputs: Inputs, wanted: pl.DataFrame | None, context: Context) -> File
     if inputs.matrix is not None:
         return read_matrix(Path(inputs.matrix), inputs.id_column, context)
     if inputs.pfile:
-        return read_pgen_filesets(inputs.prefixes, species, context, wanted)
+        sources = [open_pgen(prefix, species, context.memory) for prefix in inputs.prefixes]
+        return decode(sources, wanted, context)
+    if paths := inputs.single_files:
+        if absent := [path for path in paths if not is_file(path)]:
+            raise InputError(
+                f"Cannot find the file {absent[0]}.\n--bgen and --vcf take a file's whole name. "
+                "It is read more than once, so it cannot be a pipe."
+            )
+        listed = None
+        if inputs.sample is not None:
+            listed = Path(inputs.sample), read_sample_file(Path(inputs.sample), context.memory)
+        open_file = open_bgen if inputs.bgen else open_vcf
+        return decode([open_file(path, listed, species) for path in paths], wanted, context)
     return read_filesets(inputs.prefixes, species, context)
 
 
@@ -214,9 +232,10 @@ def sample_column(study: LoadedStudy, name: str) -> pl.Series:
     raise InputError(message or f"The column {name} needs a --pheno or --covar table.")
 
 
-def _fam_trait(
+def fam_trait(
     fam: pl.DataFrame, inputs: Inputs, required: bool, used: Bools, context: Context
 ) -> Trait | None:
+    """The trait that the list of samples holds, judged by its `used` rows, or else None."""
     path = inputs.sample_file
     if not inputs.prefixes and (fam["TRAIT"] == FAM_BLANKS["TRAIT"]).all():  # there is no .fam
         if required:

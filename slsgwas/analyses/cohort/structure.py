@@ -116,7 +116,7 @@ class Structure:
                 return Panel(study, study.genotypes.standardised(context.pool), False)
             stride = -(-count * study.samples.height // MOST_IN_DRY_RUN) if context.dry_run else 1
             study = study.select(variants=genomic_order(study.variants)[::stride])
-            minor, missing = minor_frequencies(study.genotypes, context.pool)
+            minor, missing = minor_frequencies(study.calls, context.pool)
             minor[qc.below(minor, Filters.maf) | qc.above(missing, Filters.geno)] = 0
             ends = window_ends(study.variants, Pruning.prune_kb)
             kept = ancestry.prune(study.calls, minor, ends, Pruning.prune_r2, context.pool)

@@ -1,19 +1,18 @@
 """Setting samples aside before QC or anything else sees them, and testing models on them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from slsgwas.analyses.cohort import Filters
-from slsgwas.analyses.cohort.cohort import Cohort, families, validation_samples
+from slsgwas.analyses.cohort.cohort import families, validation_samples
 from slsgwas.analyses.cohort.filtering import quality_control
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.fit import Tuning
-from slsgwas.analyses.fit.models import unpenalised_effects
 from slsgwas.analyses.predict import Scoring
 from slsgwas.arrays import Bools, Ints
 from slsgwas.data.models import ModelId
@@ -24,10 +23,10 @@ from slsgwas.io.model_file import FEWEST_PER_LEVEL, SavedModel, common_levels
 from slsgwas.runtime.context import Context
 from slsgwas.solver.folds import split
 from slsgwas.solver.response import Response
+lazy from slsgwas.analyses.predict.accuracy import accuracy_table, shortfall, summary_of
 lazy from slsgwas.analyses.predict.scoring import Predictor
 lazy from slsgwas.genetics import accuracy
 
-FEWEST_PER_CLASS = 5
 SUFFIXES: dict[str, str] = {
     "accuracy": "holdout.tsv",
     "roc": "holdout-roc.tsv",
@@ -123,29 +122,18 @@ def _check(held: HeldOut, rest: LoadedStudy) -> None:
                 f"{FEWEST_PER_LEVEL} others have, so they cannot be predicted. Group its levels, "
                 "or leave it out with --covar-name."
             )
-    y, n_groups = held.study.trait.values[testable], len(np.unique(held.groups[testable]))
-    if held.study.trait.kind == "binary":
-        enough = bool(min(y.sum(), len(y) - y.sum()) >= FEWEST_PER_CLASS)
-        found = f"{y.sum():.0f} cases and {len(y) - y.sum():.0f} controls"
-        needed = f"{FEWEST_PER_CLASS} of each"
-    else:
-        enough = len(y) >= 2 * FEWEST_PER_CLASS and bool(np.ptp(y) > 0)
-        found, needed = f"{len(y)} samples", f"{2 * FEWEST_PER_CLASS} whose values differ"
-    if not enough or n_groups < 2:
-        raise InputError(
-            f"--holdout leaves {found} to test, in {n_groups:,} groups. It needs {needed}, "
-            f"in two groups or more.\n{advice}"
-        )
+    y, binary = held.study.trait.values[testable], held.study.trait.kind == "binary"
+    if problem := shortfall(y, held.groups[testable], binary):
+        raise InputError(f"--holdout leaves {problem}\n{advice}")
 
 
-def assess(
-    models: Sequence[SavedModel], cohort: Cohort, held: HeldOut, context: Context
-) -> HoldoutResult:
+def assess(models: Sequence[SavedModel], held: HeldOut, context: Context) -> HoldoutResult:
     """Score the held-out samples as `predict` would, and measure the accuracy."""
     assert held.study.trait is not None
     # These are the training files, so every label is as it was.
     predictor = Predictor(held.study, Scoring(ambiguous="keep"), context)
-    plain, binary = _covariates_alone(models[0], cohort), models[0].binary
+    plain, binary = models[0].without_variants(), models[0].binary
+    assert plain is not None
     predictions = [predictor.scores(each, predictor.weights(each)) for each in [plain, *models]]
     known = predictions[0]["PREDICTED"].is_not_null().to_numpy()
     y, groups = held.study.trait.values[known], held.groups[known]
@@ -163,16 +151,11 @@ def assess(
             for name in ("PREDICTED", "SCORE", "RISK" if binary else "PREDICTED")
         )
         measures = accuracy.measures(y, eta, alone, score, binary)
-        found = {name: each.interval(groups) for name, each in measures.items()}
-        rows = [{"MEASURE": name, **limits, "N": len(y)} for name, limits in found.items()]
-        add("accuracy", pl.DataFrame(rows), model.id)
+        add("accuracy", table := accuracy_table(measures, groups), model.id)
         add("calibration", accuracy.calibration(y, expected, groups, binary), model.id)
         if binary:
             add("roc", accuracy.roc(y, eta), model.id)
-        summary[model.id.name] = {
-            name.lower(): {key.lower(): value for key, value in limits.items()}
-            for name, limits in found.items()
-        }
+        summary[model.id.name] = summary_of(table)
     if binary:
         add("roc", accuracy.roc(y, alone), ModelId("covariates"))
     context.counts["holdout_samples_tested"] = len(y)
@@ -184,9 +167,3 @@ def assess(
         samples=held.study.samples.select("FID", "IID").sort("IID", "FID"),
         summary=summary,
     )
-
-
-def _covariates_alone(model: SavedModel, cohort: Cohort) -> SavedModel:
-    """The model's covariates, fitted to the same samples without any SNP."""
-    intercept, covariates = unpenalised_effects(cohort, cohort.null_model().theta)
-    return replace(model, intercept=intercept, covariates=covariates, variants=[])

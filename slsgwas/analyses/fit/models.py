@@ -21,7 +21,13 @@ from slsgwas.data.variants import SITE, Edges
 from slsgwas.genetics import ld
 from slsgwas.genetics.loci import clump, locus_graph
 from slsgwas.io.edges import edge_table
-from slsgwas.io.model_file import SavedCovariate, SavedModel, SavedVariant, common_levels
+from slsgwas.io.model_file import (
+    SavedCovariate,
+    SavedEffects,
+    SavedModel,
+    SavedVariant,
+    common_levels,
+)
 from slsgwas.kernels.single import normal_p
 from slsgwas.runtime.context import Context
 from slsgwas.runtime.pool import Pool
@@ -166,6 +172,7 @@ def saved_model(
         case_share=float(response.y[cohort.training].mean()) if response.binary else None,
         intercept=intercept - float(variants["beta"].to_numpy() @ variants["mean"].to_numpy()),
         covariates=covariates,
+        covariates_alone=SavedEffects(*unpenalised_effects(cohort, cohort.null_model().theta)),
         variants=[SavedVariant(*row) for row in rows],
         predictors="matrix" if cohort.study.continuous else "genotypes",
         **shared,

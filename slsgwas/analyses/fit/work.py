@@ -190,7 +190,7 @@ def fit(
             summaries[BLEND] = summary[BLEND] = mixed.details
         if held:
             with context.stage("holdout"):
-                tested = assess(saved, cohort, held, context)
+                tested = assess(saved, held, context)
             for name, own in summaries.items():
                 own["holdout"] = tested.summary[name]
         with context.stage("write"):

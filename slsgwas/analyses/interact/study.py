@@ -18,6 +18,7 @@ from slsgwas.analyses.predict.scoring import is_component, match_model
 from slsgwas.data.variants import SITE
 from slsgwas.errors import InputError
 from slsgwas.io.covariates import covariate_columns, parse_covariates, sex_covariate
+from slsgwas.io.decoding import Wanted
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.layout import canonical
 from slsgwas.io.model_file import SavedModel
@@ -32,7 +33,7 @@ def model_study(
     The variants carry the model's names and alleles, and FLIP where its A1 is the file's A2.
     """
     model.check_input(is_matrix=inputs.matrix is not None)
-    study = load(inputs, context, need_trait=True, wanted=model.table())
+    study = load(inputs, context, need_trait=True, wanted=Wanted(model.table()))
     structure = Structure(study, inputs, filters, context)
     components = component_names(structure.n_components if inputs.n_pcs is None else inputs.n_pcs)
     _check_trait(study, inputs, model, context)

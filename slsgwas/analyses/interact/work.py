@@ -102,6 +102,9 @@ def interact(
             else:
                 with context.stage("odds"):
                     copies = copies[:, cohort.training]
+                    copies = np.select(
+                        [copies <= 0.5, copies < 1.5, copies >= 1.5], [0, 1, 2], np.nan
+                    )
                     odds = odds_table(cohort.training_study(), copies, covariate, context)
         context.record["interactions"] = found.summary
         _describe(found, covariate, modifier, context)

@@ -8,10 +8,10 @@ import polars as pl
 
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.predict import Scoring
-from slsgwas.arrays import Floats
+from slsgwas.arrays import Floats, Ints
 from slsgwas.data.study import Study
 from slsgwas.data.variants import SITE
-from slsgwas.genetics.matching import Matches, align, match_variants
+from slsgwas.genetics.matching import Matches, align, match_variants, possible_rows
 from slsgwas.io.model_file import SavedCovariate, SavedModel
 from slsgwas.io.numbers import as_text, level_keys
 from slsgwas.runtime.context import Context
@@ -58,6 +58,12 @@ def match_model(
     known = pl.concat([saved, model.landmarks.table().select(*SITE)]) if model.landmarks else saved
     alignment = align(known, bim, "keep" if model.predictors == "matrix" else ambiguous)
     return match_variants(saved, bim if rows is None else bim[rows], alignment)
+
+
+def rows_to_score(model: SavedModel, bim: pl.DataFrame) -> Ints:
+    """The rows of a .bim whose genotypes the model or its components could need."""
+    tables = [model.table(), *([model.components.table()] if model.components else [])]
+    return possible_rows(pl.concat(each.select(*SITE) for each in tables), bim)
 
 
 def is_component(covariate: SavedCovariate, model: SavedModel) -> bool:

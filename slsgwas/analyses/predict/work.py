@@ -1,6 +1,7 @@
 """The work and tables of `predict`: a cohort's covariates, what matched, and its scores."""
 
 from dataclasses import replace
+from functools import partial
 
 import polars as pl
 
@@ -10,11 +11,12 @@ from slsgwas.analyses.cohort.load import load
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.predict import Scoring
-from slsgwas.analyses.predict.scoring import Predictor, Weights, is_component
+from slsgwas.analyses.predict.scoring import Predictor, Weights, is_component, rows_to_score
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.saved import ModelChoice
 from slsgwas.errors import InputError
 from slsgwas.io.covariates import parse_covariate, sex_covariate
+from slsgwas.io.decoding import Wanted
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.model_file import SavedModel
 from slsgwas.io.output import Content
@@ -24,6 +26,7 @@ from slsgwas.runtime.estimate import Plan
 from slsgwas.runtime.run import Run
 lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.work import FitResult
+lazy from slsgwas.analyses.predict.accuracy import measure, observed_trait
 
 STRANDS = {
     "same": "are taken as labelled",
@@ -40,14 +43,18 @@ class PredictResult(Result):
     scores, matches : DataFrame
         Each sample's score and risk, and what each of the model's variants matched.
     model : SavedModel
+    accuracy : DataFrame or None
+        With a trait, the measures of --holdout in this cohort.
     """
 
     scores: pl.DataFrame
     matches: pl.DataFrame
     model: SavedModel
+    accuracy: pl.DataFrame | None = None
 
     def files(self) -> dict[str, Content]:
-        return {"scores.tsv": self.scores, "matches.tsv": self.matches}
+        tested = {} if self.accuracy is None else {"accuracy.tsv": self.accuracy}
+        return {"scores.tsv": self.scores, "matches.tsv": self.matches, **tested}
 
 
 def predict(
@@ -59,7 +66,7 @@ def predict(
     filters: Filters = Filters(),
     observer: Observer | None = None,
 ) -> PredictResult:
-    """Score a cohort with a fitted model. No trait is read.
+    """Score a cohort with a fitted model. If the inputs name a trait, test the scores against it.
 
     Parameters
     ----------
@@ -74,7 +81,7 @@ def predict(
     -------
     PredictResult
     """
-    chosen = ModelChoice.of(choice)
+    chosen, testing = ModelChoice.of(choice), inputs.trait_asked_for
 
     def work(context: Context) -> PredictResult | Plan:
         with context.stage("model"):
@@ -87,30 +94,44 @@ def predict(
         bare = replace(inputs, pheno=None, pheno_name=None, trait=None, case=None)
         bare = replace(bare, covar=None, covar_name=None, covar_type=None, sex=False, pcs=None)
         bare = replace(bare, missing_code=None)
-        study = load(bare, context, ignore_trait=True, wanted=model.table())
+        # --mind and the search for relatives read other variants too.
+        all_rows = filters.mind < 1 or (testing and inputs.structure == "auto")
+        wanted = Wanted(model.table(), None if all_rows else partial(rows_to_score, model))
+        study = load(bare, context, ignore_trait=True, wanted=wanted)
+        trait = observed_trait(model, study, inputs, context) if testing else None
         if context.dry_run:
             return replace(reading(study, context), held=0)  # only the model's variants are read
         if filters.mind < 1:
             study = quality_control(study, filters.of_samples, context).study
         context.record["model"] = model.id.name
         with context.stage("score"):
-            return PredictResult(*score_cohort(model, study, inputs, scoring, context), model)
+            study = replace(study, covariates=_covariates(model, study, inputs, context))
+            scores, matches = score_cohort(model, study, scoring, context)
+        if trait is None:
+            return PredictResult(scores, matches, model)
+        with context.stage("accuracy"):
+            alone, y = None, trait[study.samples["ROW"].to_numpy()]
+            if plain := model.without_variants():
+                predictor = Predictor(study, scoring, context.silent)
+                alone = predictor.scores(plain, predictor.weights(plain))["PREDICTED"].to_numpy()
+            tested = measure(model, study, y, scores, alone, inputs, context)
+        return PredictResult(scores, matches, model, tested)
 
     return execute(
         "predict",
         run,
         observer,
         [inputs, chosen, scoring, {"mind": filters.mind}],
-        ["scores.tsv", "matches.tsv"],
+        ["scores.tsv", "matches.tsv", *["accuracy.tsv"] * testing],
         work,
+        clears=["accuracy.tsv"],
     )
 
 
 def score_cohort(
-    model: SavedModel, study: LoadedStudy, inputs: Inputs, scoring: Scoring, context: Context
+    model: SavedModel, study: LoadedStudy, scoring: Scoring, context: Context
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The table of scores, and the table of what each of the model's variants matched."""
-    study = replace(study, covariates=_covariates(model, study, inputs, context))
     predictor = Predictor(study, scoring, context)
     weights = predictor.weights(model)
     _check_matches(weights, study, scoring, context)
