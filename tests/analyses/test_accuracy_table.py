@@ -10,7 +10,7 @@ from twins import Toy
 
 from slsgwas import api
 
-TUNING = api.Tuning(penalty="lasso", lambda_grid=0.02, folds=0, holdout=0.3)
+TUNING = api.Tuning(penalty="lasso", lambda_grid=0.02, folds=0)
 
 
 @pytest.fixture(scope="module", params=["ILL", "LEVEL"])
@@ -20,7 +20,9 @@ def held(request, tmp_path_factory):
     toy = Toy(folder / "in", 300, 40, missing=0.02)
     pheno = toy.table("pheno", ILL=toy.y.astype(int), LEVEL=toy.liability)
     inputs = api.Inputs(bfile=toy.bfile, covar=toy.covar, pheno=pheno, structure="none")
-    fit = api.fit(replace(inputs, pheno_name=request.param), tuning=TUNING)
+    fit = api.fit(
+        replace(inputs, pheno_name=request.param), tuning=TUNING, holdout=api.Holdout(holdout=0.3)
+    )
     keep = write_rows(folder / "keep", fit.holdout.samples.rows())
     return SimpleNamespace(fit=fit, inputs=replace(inputs, keep=keep), toy=toy)
 
@@ -53,7 +55,7 @@ def test_samples_without_a_value_are_scored_but_not_tested(held):
 def test_measures_that_cannot_be_had_are_left_out(held):
     model, names = held.fit.models[0], held.fit.holdout.accuracy["MEASURE"].to_list()
     bare = api.predict(replace(held.inputs, covar=None), held.fit).accuracy
-    assert bare["MEASURE"].to_list() == ["AUC_SCORE"] * model.binary
+    assert bare["MEASURE"].to_list() == ["AUC_SCORE"] if model.binary else bare is None
     older = SimpleNamespace(models=[replace(model, covariates_alone=None)])
     assert api.predict(held.inputs, older).accuracy["MEASURE"].to_list() == names[:1] + names[3:]
 

@@ -45,7 +45,7 @@ def test_screen_matches_plink(study, trait, tmp_path):
     )
     theirs = read_plink_report(*tmp_path.glob("p.*.glm.*"))
     for name in FORMATS:
-        ours = api.screen(study.inputs(name, trait), NO_FILTERS).marginal
+        ours = api.screen(study.inputs(name, trait), NO_FILTERS).assoc
         assert ours["N"].to_list() == list(map(int, theirs["OBS_CT"]))
         for column in ("BETA", "SE", "P"):
             expected = np.array(theirs[column], float)
@@ -87,7 +87,7 @@ def test_qc_has_plinks_frequency_and_quality_and_filters_on_it(study, tmp_path):
     ours = api.qc(study.inputs("vcf"), filters).variants
     np.testing.assert_allclose(ours["A1_FREQ"], np.array(theirs["ALT_FREQS"], float), atol=1e-4)
     np.testing.assert_allclose(ours["INFO"], quality, atol=1e-4)
-    np.testing.assert_array_equal(ours["STATUS"] == "min_info", quality < filters.min_info)
+    np.testing.assert_array_equal(ours["STATUS"] == "info", quality < filters.min_info)
 
 
 def test_males_on_x_have_one_allele_and_no_excess_quality(tmp_path):
@@ -115,10 +115,10 @@ def test_a_scratch_file_changes_nothing_and_goes(study, no_room, monkeypatch, tm
 
 
 def test_interact_counts_every_sample_by_its_nearest_genotype(study):
-    inputs = study.inputs(covar={"SEX": 1 + (study.age > 0)}, covar_name=None)
+    inputs = study.inputs(covar={"AGE": study.age, "SEX": 1 + np.arange(N) % 2}, covar_name=None)
     odds = api.interact(inputs, study.fit, api.Interaction(covariate="SEX")).odds
-    print(odds)
-    assert 0
+    counts = odds.filter(ID="snp3").group_by("A1_COPIES").sum().sort("A1_COPIES")["N"]
+    assert counts.to_list() == np.histogram(study.values[:, 3], [0, 0.505, 1.495, 2])[0].tolist()
 
 
 def test_the_command_line_takes_a_file_for_each_chromosome(study, tmp_path):

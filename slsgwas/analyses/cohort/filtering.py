@@ -115,7 +115,7 @@ def _filter_variants(
     tally = _count(study, context)
     failures = {"geno": above(tally.missing, filters.geno)}
     if tally.info is not None:
-        failures["min_info"] = below(tally.info, filters.min_info)
+        failures["info"] = below(tally.info, filters.min_info)
         if len(known := tally.info[np.isfinite(tally.info)]):
             context.note(f"Imputation quality (INFO) has a median of {np.median(known):.3f}.")
     if not study.continuous:
@@ -125,7 +125,7 @@ def _filter_variants(
             )
         failures["hwe"] = _fails_hwe(tally, filters, context)
         if structure and filters.hwe_in is None:
-            judged = ~(failures["geno"] | failures.get("min_info", False))
+            judged = ~(failures["geno"] | failures.get("info", False))
             _test_again(failures["hwe"], judged, study, structure, filters.hwe, context)
         failures["maf"] = below(tally.frequency(np.minimum(tally.a1, tally.a2)), filters.maf)
     study = study.without("variants", failures, context)

@@ -37,7 +37,7 @@ REASONS = {
         "Choose fewer with --covar-name.",
     ),
     "geno": ("failing --geno", "Raise --geno; 1 switches it off."),
-    "min_info": ("failing --min-info", "Lower --min-info; 0 switches it off."),
+    "info": ("failing --min-info", "Lower --min-info; 0 switches it off."),
     "test_missing": ("failing --test-missing", "Lower --test-missing; 0 switches it off."),
     "hwe": ("failing --hwe", "Lower --hwe; 0 switches it off."),
     "maf": ("failing --maf", "Lower --maf; 0 switches it off."),

@@ -85,8 +85,8 @@ def measure(
     alone: Floats | None,
     inputs: Inputs,
     context: Context,
-) -> pl.DataFrame:
-    """The table accuracy.tsv. It lacks the measures that these samples cannot give.
+) -> pl.DataFrame | None:
+    """The table accuracy.tsv, less the measures that these samples cannot give, if any is left.
 
     `y` and `scores` follow the study's samples, and so does `alone`, the linear predictor of the
     model's covariates without SNPs, if the model has that.
@@ -103,10 +103,10 @@ def measure(
         groups = Structure(study, inputs, Filters(), context).families(study)
     y, eta, score = y[tested], eta[tested], score[tested]
     context.counts["samples_tested"] = len(y)
-    found: dict[str, accuracy.Estimate] = {}
     if problem := shortfall(y, groups, model.binary):
-        context.note(f"accuracy.tsv is empty. With a trait and a prediction, there are {problem}")
-    elif score_only:
+        context.note(f"No accuracy.tsv: traits and predictions leave {problem}")
+        return None
+    if score_only:
         found = {"AUC_SCORE": accuracy.auc(y, score)}
         context.note("Without predictions, accuracy.tsv has only the AUC of SCORE.")
     elif alone is None:
