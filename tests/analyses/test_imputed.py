@@ -117,7 +117,9 @@ def test_a_scratch_file_changes_nothing_and_goes(study, no_room, monkeypatch, tm
 def test_interact_counts_every_sample_by_its_nearest_genotype(study):
     inputs = study.inputs(covar={"AGE": study.age, "SEX": 1 + np.arange(N) % 2}, covar_name=None)
     odds = api.interact(inputs, study.fit, api.Interaction(covariate="SEX")).odds
-    counts = odds.filter(ID="snp3").group_by("A1_COPIES").sum().sort("A1_COPIES")["N"]
+    counts = (
+        odds.filter(ID="snp3")["A1_COPIES", "N"].group_by("A1_COPIES").sum().sort("A1_COPIES")["N"]
+    )
     assert counts.to_list() == np.histogram(study.values[:, 3], [0, 0.505, 1.495, 2])[0].tolist()
 
 
