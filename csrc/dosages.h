@@ -89,22 +89,22 @@ INLINE bytes dosage_bytes(uintptr_t address, const uint8_t *table) {
 
 TARGET static void dosage_byte_dots(const uintptr_t *rows, const uint8_t *tables, int64_t count,
                                     const int8_t *vectors, int64_t n_vectors, int64_t length,
-                                    int64_t *out) {
+                                    double *out) {
     _Alignas(64) uint8_t values[4][SEGMENT];
-    uintptr_t ahead[4];
     memset(out, 0, count * n_vectors * sizeof *out);
     for (int64_t start = 0; start < length; start += SEGMENT)
         for (int64_t first = 0; first < count; first += 4) {
             const int64_t span = MIN(SEGMENT, length - start);
             for (int r = 0; r < 4; r++) {
                 const int64_t j = MIN(first + r, count - 1);
-                const uintptr_t row = rows[j] + start;
-                ahead[r] = rows[MIN(j + 8, count - 1)] + start;
+                const uintptr_t row = rows[j] + start, ahead = rows[MIN(j + 4, count - 1)] + start;
                 const uint8_t table[2] = {tables[4 * j], tables[4 * j + 1]};
-                for (int64_t i = 0; i < span; i += WIDTH)
+                for (int64_t i = 0; i < span; i += WIDTH) {
+                    __builtin_prefetch((const void *)(ahead + i), 0, 2);
                     AT(bytes, values[r] + i) = dosage_bytes(row + i, table);
+                }
             }
-            byte_tiles(values, ahead, count - first, span, vectors + start, length, out + first * n_vectors,
+            byte_tiles(values, count - first, span, vectors + start, length, out + first, count,
                        n_vectors, 1);
         }
 }

@@ -117,14 +117,12 @@ INLINE ints add_any_products(ints sums, bytes values, bytes signed_values, const
     return wide ? add_wide_products(sums, values, signed_values) : add_products(sums, values, signed_values);
 }
 
-/* Four decoded rows against `tile` vectors. Meanwhile, four rows `ahead` are fetched. */
-INLINE void byte_tile(uint8_t values[4][SEGMENT], const uintptr_t ahead[4], int64_t span, const int tile,
+/* Four decoded rows against `tile` vectors. */
+INLINE void byte_tile(uint8_t values[4][SEGMENT], int64_t span, const int tile,
                       const int8_t *vectors, int64_t length, ints out[TILE][4], const int wide) {
     ints sums[4][TILE] = {0};
     int64_t i = 0;
     do {
-        if (wide) UNROLL for (int r = 0; r < 4; r++) __builtin_prefetch((const void *)(ahead[r] + i), 0, 2);
-        else __builtin_prefetch((const void *)(ahead[i >> 6 & 3] + (i >> 8 << 6)), 0, 2);
         UNROLL for (int v = 0; v < tile; v++)
             UNROLL for (int r = 0; r < 4; r++)
                 sums[r][v] = add_any_products(sums[r][v], AT(bytes, values[r] + i),
@@ -135,48 +133,49 @@ INLINE void byte_tile(uint8_t values[4][SEGMENT], const uintptr_t ahead[4], int6
 }
 
 /* The lanes are added in a loop of their own, or GCC would spill the sums within the tile's. */
-INLINE void byte_tiles(uint8_t values[4][SEGMENT], const uintptr_t ahead[4], int64_t n_rows, int64_t span,
-                       const int8_t *vectors, int64_t length, int64_t *out, int64_t n_vectors,
-                       const int wide) {
+INLINE void byte_tiles(uint8_t values[4][SEGMENT], int64_t n_rows, int64_t span,
+                       const int8_t *vectors, int64_t length, double *out, int64_t stride,
+                       int64_t n_vectors, const int wide) {
     _Alignas(64) ints sums[TILE][4];
     for (int64_t first = 0, size; first < n_vectors; first += size) {
 #define TILE_OF(tile)                                         \
     if ((size = (tile)) <= n_vectors - first)                 \
-        byte_tile(values, ahead, span, tile, vectors + first * length, length, sums, wide);
+        byte_tile(values, span, tile, vectors + first * length, length, sums, wide);
         TILE_OF(TILE) else TILE_OF(MIN(TILE, 4)) else TILE_OF(2) else TILE_OF(1)
         __asm__("" : : "r"(sums) : "memory");
         for (int64_t v = 0; v < size; v++) {
             const four_ints totals = sum_four(sums[v][0], sums[v][1], sums[v][2], sums[v][3]);
-            UNROLL for (int r = 0; r < 4; r++)
-                if (r < n_rows) out[r * n_vectors + first + v] += totals[r];
+            double *at = out + (first + v) * stride;
+            if (n_rows >= 4) UNROLL for (int r = 0; r < 4; r++) at[r] += totals[r];
+            else for (int r = 0; r < n_rows; r++) at[r] += totals[r];
         }
     }
 }
 
 TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64_t count,
                              const int8_t *vectors, int64_t n_vectors, int64_t length,
-                             int64_t *out) {
+                             double *out) {
     _Alignas(64) uint8_t values[4][SEGMENT];
-    uintptr_t ahead[4];
     memset(out, 0, count * n_vectors * sizeof *out);
     for (int64_t start = 0; start < length; start += SEGMENT)
         for (int64_t first = 0; first < count; first += 4) {
             const int64_t span = MIN(SEGMENT, length - start);
             for (int r = 0; r < 4; r++) {
                 const int64_t j = MIN(first + r, count - 1);
-                const uintptr_t row = rows[j] + start / 4;
-                ahead[r] = rows[MIN(j + 8, count - 1)] + start / 4;
+                const uintptr_t row = rows[j] + start / 4, ahead = rows[MIN(j + 8, count - 1)];
                 uint32_t table;
                 memcpy(&table, tables + 4 * j, 4);
-                for (int64_t i = 0; i < span; i += CHUNK)
+                for (int64_t i = 0; i < span; i += CHUNK) {
+                    __builtin_prefetch((const void *)(ahead + (start + i) / 4));
                     UNROLL for (int byte = 0; byte < 64; byte += WIDTH) {
                         const words32 codes = AT(words32, row + i / 4 + byte);
                         UNROLL for (int f = 0; f < 4; f++)
                             AT(bytes, values[r] + i + 64 * f + byte) =
                                 byte_values(table, codes >> 2 * f);
                     }
+                }
             }
-            byte_tiles(values, ahead, count - first, span, vectors + start, length, out + first * n_vectors,
+            byte_tiles(values, count - first, span, vectors + start, length, out + first, count,
                        n_vectors, 0);
         }
 }

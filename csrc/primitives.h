@@ -25,7 +25,7 @@ typedef void (*dots_fn)(const uintptr_t *rows, const float *tables, int64_t coun
 typedef void (*add_fn)(const uintptr_t *rows, const float *tables, int64_t count,
                        const double *factors, int64_t length, float *vector);
 typedef void (*byte_dots_fn)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
-                             const int8_t *vectors, int64_t n_vectors, int64_t length, int64_t *out);
+                             const int8_t *vectors, int64_t n_vectors, int64_t length, double *out);
 typedef void (*byte_add_fn)(const uintptr_t *rows, const uint8_t *tables, int64_t count,
                             const int8_t *factors, int64_t stride, int64_t n_vectors, int64_t length,
                             int32_t *out);
@@ -44,7 +44,7 @@ typedef struct {
      * strip s has STRIP weights, for the values from starts[s] on. */
     void (*strip_dots)(const int64_t *offsets, int64_t count, const int32_t *starts,
                        const float *weights, const double *values, double *out);
-    /* out[j][v] = row j . vector v, in exact integers. Tables hold four values up to 128.
+    /* out[v][j] = row j . vector v, in exact integers. Tables hold four values up to 128.
      * Field f of byte b of a chunk meets entry 64 f + b. */
     byte_dots_fn byte_dots;
     /* out[v] += sum of factors[v][j] * row j, in exact integers, for up to 65,536 rows. Vector v's

@@ -256,7 +256,7 @@ cdef class DosagePlanes:
         cdef int32_t[::1] left_out = left, right_out = right
         cdef float[::1] value_out = values
         cdef int8_t[:, ::1] vectors = aligned_zeros((BAND, self.length), np.int8)
-        cdef int64_t[::1] products = np.empty(BAND * other.rows.shape[0], np.int64)
+        cdef double[::1] products = np.empty(BAND * other.rows.shape[0])
         cdef int64_t band, first, count, start, stop, j, k
         cdef double r
         with nogil:
@@ -272,7 +272,7 @@ cdef class DosagePlanes:
                                         count, self.length, &products[0])
                 for j in range(first, first + count):
                     for k in range(starts[j], stops[j]):
-                        r = self.correlation(j, other, k, products[(k - start) * count + j - first], cutoff)
+                        r = self.correlation(j, other, k, products[(j - first) * (stop - start) + k - start], cutoff)
                         left_out[found], right_out[found], value_out[found] = j, k, r
                         found += fabs(r) > cutoff
         return left[:found].copy(), right[:found].copy(), values[:found].copy()
@@ -282,7 +282,8 @@ cdef class DosagePlanes:
         result = np.empty(left.shape[0], np.float32)
         cdef float[::1] out = result
         cdef int8_t[::1] vector = aligned_zeros((self.length,), np.int8)
-        cdef int64_t i, product
+        cdef int64_t i
+        cdef double product
         with nogil:
             for i in range(left.shape[0]):
                 self.as_vector(left[i], &vector[0])

@@ -8,6 +8,9 @@ from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.primitives cimport DOSAGE_UNIT, simd
 
+cdef enum:
+    BATCH = 256  # rows of a scan at a time
+
 
 def count_genotypes(const uintptr_t[::1] rows, const uint8_t[::1] mask, int64_t n_samples,
                     int32_t[:, ::1] out):
@@ -125,21 +128,37 @@ def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[:
     With fewer rows in `out` than vectors, each row is the sum for a run of them: its digits.
     """
     cdef int64_t n_vectors = vectors.shape[0], digits = n_vectors // out.shape[0], block, first, count, j, v, d
-    cdef int64_t[:, ::1] sums = np.empty((64, n_vectors), np.int64)
-    cdef double total, step = 1.0 / unit
+    cdef double[::1] sums = np.empty(BATCH * n_vectors)
+    cdef double *own
+    cdef float *target
+    cdef double total
+    assert out.shape[1] < 2 or out.strides[1] == sizeof(float)
     with nogil:
-        for block in range((rows.shape[0] + 63) // 64):
-            first = 64 * block
-            count = min(64, rows.shape[0] - first)
+        for block in range((rows.shape[0] + BATCH - 1) // BATCH):
+            first = BATCH * block
+            count = min(<int64_t>BATCH, rows.shape[0] - first)
             (simd().dosage_byte_dots if unit == DOSAGE_UNIT else simd().byte_dots)(
-                &rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors, vectors.shape[1], &sums[0, 0]
+                &rows[first], &tables[first, 0], count, &vectors[0, 0], n_vectors, vectors.shape[1], &sums[0]
             )
             for v in range(out.shape[0]):
+                own, target, total = &sums[v * digits * count], &out[v, first], 0
+                for d in range(v * digits, (v + 1) * digits):
+                    total += steps[d] * totals[d]
+                    # Taking the middle off whole numbers keeps the two alleles' results opposite.
+                    add_digit(&sums[d * count], unit * totals[d], steps[d] / unit, count, own)
                 for j in range(count):
-                    total = 0
-                    for d in range(v * digits, (v + 1) * digits):
-                        total += steps[d] * ((sums[j, d] - unit * totals[d]) * step - centres[first + j] * totals[d])
-                    out[v, first + j] = scales[first + j] * total
+                    target[j] = <float>(scales[first + j] * (own[j] - centres[first + j] * total))
+
+
+cdef inline void add_digit(const double *sums, double middle, double step, int64_t count, double *out) noexcept nogil:
+    """Add step * (sums - middle) to `out`, or turn the sums into that if they are `out`."""
+    cdef int64_t j
+    if sums == out:
+        for j in range(count):
+            out[j] = step * (out[j] - middle)
+    else:
+        for j in range(count):
+            out[j] += step * (sums[j] - middle)
 
 
 def to_digits(const float[:, ::1] vectors, const int64_t[::1] places, int8_t[:, ::1] out):

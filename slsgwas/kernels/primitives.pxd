@@ -14,7 +14,7 @@ cdef extern from "primitives.h" nogil:
         const uintptr_t *, const float *, int64_t, const double *, int64_t, float *
     ) noexcept nogil
     ctypedef void (*byte_dots_fn)(
-        const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t *
+        const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, double *
     ) noexcept nogil
     ctypedef void (*byte_add_fn)(
         const uintptr_t *, const uint8_t *, int64_t, const int8_t *, int64_t, int64_t, int64_t, int32_t *

@@ -22,7 +22,7 @@ PATIENCE = 5  # successive points clearly worse than the best
 SECONDS_PER_LOCAL_TASK, SECONDS_PER_REMOTE_TASK = 0.1, 30.0
 # Where the covariates leave nothing to explain, paths start here and stay empty.
 SMALLEST_START = 1e-5
-STATE_PER_SAMPLE = 60  # bytes of a path
+STATE_PER_SAMPLE = 72  # bytes of a path
 
 
 @dataclass(frozen=True)
