@@ -52,6 +52,11 @@ def samples_of(
             raise InputError(
                 f"{path} names sample {repeats[0]} twice.\nGive one of them another ID."
             )
+        if len(spaced := own.filter(~own.str.contains(r"^\S+$"))):
+            raise InputError(
+                f"{path} has the sample ID {spaced[0]!r}, which a .fam or a list of samples could "
+                "not hold.\nGive it an ID without spaces, for example with `bcftools reheader`."
+            )
         return path, checked_samples(_filled(own.to_frame().with_row_index("LINE", 1)), path)
     sample, fam = listed
     advice = "Give the .sample that was written with it."

@@ -63,9 +63,11 @@ def _reader(path: Path) -> Iterator[pysam.VariantFile]:
     try:
         with path.open("rb") as file, pysam.VariantFile(file) as reader:  # by name, gzip fails
             yield reader
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, TypeError) as error:
+        # pysam raises the TypeError as it tries to name a file that it could not read.
+        cause = "a block cannot be read" if isinstance(error, TypeError) else error
         raise InputError(
-            f"{path} is cut short, damaged or not a VCF or BCF: {error}.\nCopy or make the file "
+            f"{path} is cut short, damaged or not a VCF or BCF: {cause}.\nCopy or make the file "
             "again. `bcftools view` shows where it fails."
         ) from None
     finally:
@@ -110,6 +112,11 @@ def _copies(path: Path, records: Sequence[_Record]) -> Floats:
         raise InputError(
             f"{path}: the variant at {records[0].site} has {layout.fields}, but neither DS nor GT."
             "\nAdd DS, for example with `bcftools +dosage` or `plink2 --vcf FILE dosage=GP`."
+        )
+    if layout.on_x and "GT" not in used:
+        raise InputError(
+            f"{path}: the variant at {records[0].site} has DS but no GT to show whether a male's "
+            "dosage goes up to 1 or to 2.\nKeep GT in the file, or leave chromosome X out of it."
         )
     table = pl.read_csv(
         b"".join(record.calls for record in records),

@@ -78,6 +78,14 @@ def test_predict_matches_plink(study, tmp_path):
         np.testing.assert_allclose(ours, theirs, atol=2e-4)
 
 
+def test_predict_decodes_the_components_variants_too(study):
+    fit = api.fit(study.inputs(pcs=2), tuning=TUNING)
+    inputs = study.inputs(pheno=None, pheno_name=None)
+    everything = api.predict(inputs, fit, filters=api.Filters(mind=0.9)).scores
+    assert everything["PREDICTED"].count() == N
+    assert api.predict(inputs, fit).scores.equals(everything)
+
+
 def test_qc_has_plinks_frequency_and_quality_and_filters_on_it(study, tmp_path):
     out = tmp_path / "p"
     run_plink("plink2", "--pfile", study.prefix, "--freq", "cols=+machr2", "--out", out)

@@ -2,6 +2,8 @@
 
 import gzip
 import importlib
+import os
+import pickle
 import shutil
 import sys
 from pathlib import Path
@@ -16,7 +18,9 @@ from slsgwas import api
 from slsgwas.analyses.cohort.load import load
 from slsgwas.data.dosages import Dosages
 from slsgwas.io import decoding
+from slsgwas.io.pgen import open_pgen
 from slsgwas.runtime.context import Context
+from slsgwas.runtime.scratch import Scratch
 
 bgen, pysam, _ = map(pytest.importorskip, ["bgen", "pysam", "pgenlib"])
 VALUES, NAN = random_dosages(41, 30), np.nan
@@ -129,6 +133,34 @@ def test_a_truncated_file_is_named(name, kept, files):
     flag = {"d.bgen": "bgen", "d.pgen": "pfile"}.get(name, "vcf")
     with pytest.raises(api.InputError, match=f"{name} .*(cut short|damaged)"):
         read(**{flag: name})
+
+
+def test_a_damaged_block_is_named(files):
+    data = bytearray(Path(rewrite("d.vcf", "d.vcf.gz", "wz")).read_bytes())
+    data[-100] ^= 255
+    Path("d.vcf.gz").write_bytes(data)
+    with pytest.raises(api.InputError, match=r"d\.vcf\.gz is cut short, damaged"):
+        read(vcf="d.vcf.gz")
+
+
+def test_dosages_on_x_need_their_ploidy(tmp_path):
+    with pytest.raises(api.InputError, match="X:5 has DS but no GT"):
+        read(vcf=write_vcf(tmp_path / "v.vcf", "ab", ["X 5 v A C DS 0.9 1"]))
+
+
+@pytest.mark.parametrize(("ids", "problem"), [("aa", "sample a twice"), (["a", "b c"], "'b c'")])
+def test_unusable_ids_are_refused(ids, problem, tmp_path):
+    with bgen.BgenWriter(path := tmp_path / "b.bgen", 2, list(ids)) as writer:
+        writer.add_variant("v", "v", "1", 5, ["A", "C"], np.eye(3)[:2])
+    with pytest.raises(api.InputError, match=problem):
+        read(bgen=path)
+
+
+def test_workers_are_sent_the_scratch_files_name(files, context):
+    context.pool.executor.slots, context.scratch = 2, Scratch(Path("x"))
+    fileset = decoding.decode([open_pgen("d", None, 2**30)], None, context)
+    assert os.fsencode(next(Path().glob("x*.scratch"))) in (sent := pickle.dumps(fileset.genotypes))
+    np.testing.assert_array_equal(pickle.loads(sent).dense(), VALUES)
 
 
 def test_a_sample_file_gives_families_sex_and_a_trait(files):
