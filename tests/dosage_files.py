@@ -32,7 +32,7 @@ def write_vcf(path, samples, records):
 
 
 def write_formats(prefix, dosages):
-    """Write a .vcf of ALT dosages, and plink2's .pgen and .bgen of it. Returns each one's inputs."""
+    """Write a .vcf of ALT dosages, and plink2's .pgen and .bgen of it. Returns their inputs."""
     records = [
         f"1 {1000 * j + 1} snp{j} G A DS " + " ".join(f"{x:g}".replace("nan", ".") for x in column)
         for j, column in enumerate(dosages.T)

@@ -59,7 +59,8 @@ def _read(path: Path, sites: Ints, alleles: Ints) -> Generator[Floats]:
 def _copies(path: Path, variant: BgenVar, allele: int) -> Floats:
     """Of one allele, or of all but the first if that is -1. A haploid sample counts twice."""
     ploidy, count = variant.ploidy, len(variant.alleles)
-    if ploidy.max() > 2:
+    diploid = ploidy.tobytes() == b"\2" * len(ploidy)  # several times faster than NumPy
+    if not diploid and ploidy.max() > 2:
         raise InputError(
             f"{path}: {variant.rsid} has a ploidy of {ploidy.max()}.\n"
             "slsgwas takes diploid and haploid genotypes only."
@@ -71,10 +72,10 @@ def _copies(path: Path, variant: BgenVar, allele: int) -> Floats:
         pairs = [counted[a] + counted[b] for b in range(count) for a in range(b + 1)]
         chances: Floats = variant.probabilities
         copies = np.zeros(len(ploidy), np.float32)
-        diploid = np.tile(counted, 2) if variant.is_phased else np.array(pairs)
-        for size, weights in enumerate([counted, diploid], 1):
+        of_two = np.tile(counted, 2) if variant.is_phased else np.array(pairs)
+        for size, weights in enumerate([counted, of_two], 1):
             if (own := ploidy == size).any():
                 copies[own] = chances[own, : len(weights)] @ weights
-    if ploidy.min() < 2:
+    if not diploid:
         copies = copies * np.array([np.nan, 2, 1], np.float32)[ploidy]
     return copies

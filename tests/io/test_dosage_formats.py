@@ -159,7 +159,8 @@ def test_unusable_ids_are_refused(ids, problem, tmp_path):
 def test_workers_are_sent_the_scratch_files_name(files, context):
     context.pool.executor.slots, context.scratch = 2, Scratch(Path("x"))
     fileset = decoding.decode([open_pgen("d", None, 2**30)], None, context)
-    assert os.fsencode(next(Path().glob("x*.scratch"))) in (sent := pickle.dumps(fileset.genotypes))
+    sent = pickle.dumps(fileset.genotypes)
+    assert os.fsencode(next(Path().glob("x*.scratch"))) in sent
     np.testing.assert_array_equal(pickle.loads(sent).dense(), VALUES)
 
 
