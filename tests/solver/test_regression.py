@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from twins import adjacency, linked_genotypes, packed, risk, standardised
@@ -153,7 +154,9 @@ def test_a_path_that_goes_ahead_misses_no_column(penalty, nearby, monkeypatch):
     copies = linked_genotypes(400, 3000, seed=5, missing=0.02)
     x = standardised(copies)[0]
     y = x[:, 50::150] @ np.linspace(0.1, 0.5, 20) + np.random.default_rng(5).normal(size=400)
-    problem = Regression(packed(copies), y, "gaussian", adjacency=adjacency(copies))
+    neighbours = (x[:, 1:] * x[:, :-1]).mean(axis=0)
+    chain = sparse.diags_array([neighbours, neighbours], offsets=[-1, 1])
+    problem = Regression(packed(copies), y, "gaussian", adjacency=chain)
     lambdas, found, passes = np.geomspace(0.3, 0.08, 30), {}, []
     check = path.Path._check
     monkeypatch.setattr(path.Path, "_check", lambda *a: passes.append(len(a[1])) or check(*a))
