@@ -1,5 +1,6 @@
 """The programs that we are compared with: where they are, and their versions."""
 
+import re
 import shutil
 import subprocess
 from functools import cache
@@ -9,6 +10,7 @@ DRIVERS = Path(__file__).with_name("drivers")
 R_VERSION = ("-e", "cat(format(packageVersion('{}')))")
 PYTHON_VERSION = ("-c", "from importlib.metadata import version; print(version('{}'))")
 # Each peer's executable, and the arguments that make it print the peer's version.
+# "release" is slsgwas at commit d211c3e, which the PATH cannot supply.
 PEERS = {
     "glmnet": ("Rscript", R_VERSION),
     "bigsnpr": ("Rscript", R_VERSION),
@@ -17,13 +19,15 @@ PEERS = {
     "plink1.9": ("plink1.9", ("--version",)),
     "plink2": ("plink2", ("--version",)),
     "bolt": ("bolt", ("--help",)),
+    "release": ("slsgwas", ("--version",)),
 }
 
 
 def executable(peer: str, folder: Path) -> str:
     """From the environment FOLDER/PEER where there is one, and otherwise from the PATH."""
     name = PEERS[peer][0]
-    return shutil.which(name, path=folder / peer / "bin") or name
+    own = str(folder / peer / "bin" / name)
+    return own if shutil.which(own) or peer == "release" else name
 
 
 @cache
@@ -31,6 +35,7 @@ def version(peer: str, folder: Path) -> str | None:
     """None for a peer that is absent."""
     command = [executable(peer, folder), *(word.format(peer) for word in PEERS[peer][1])]
     try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+        printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     except OSError, subprocess.CalledProcessError:
         return None
+    return re.findall(r"\d+\.\d[\w.]*", printed)[0]

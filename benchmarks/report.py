@@ -35,7 +35,7 @@ def print_check(check: Check) -> None:
 
 
 def print_row(findings: Findings, target: float | None) -> None:
-    """Print findings as they arrive, then compare ours with the rivals."""
+    """Print findings as they arrive, then our ratio to the rivals unless `target` is None."""
     runs: list[Measurement] = []
     for found in findings:
         if isinstance(found, Check):
@@ -48,7 +48,7 @@ def print_row(findings: Findings, target: float | None) -> None:
         formats = zip(numbers, (".3f", ".0f", ".9f", ".1e", "+.1e"), strict=True)
         cells = ("" if number is None else format(number, spec) for number, spec in formats)
         print(LINE.format(found.program, found.threads, *cells).rstrip(), flush=True)
-    if len(runs) < 2:
+    if len(runs) < 2 or target is None:
         return
 
     ours, *rivals = runs

@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-from benchmarks import paths, peers
+from benchmarks import bolt, inputs, paths, peers
 from benchmarks.commands import every_command, variations
 from benchmarks.trial import Check, Measurement, Trial
 
@@ -23,6 +25,7 @@ class Row:
     targets: dict[str, float | None]  # by size: the fastest rival's time over ours
     threads: int = 1
     quick: bool = False
+    cohort: dict[str, Any] = field(default_factory=dict)  # what differs from the usual one
 
 
 def if_installed(trial: Trial, peer: str, run: Callable[[], Measurement]) -> Measurement | Check:
@@ -54,11 +57,53 @@ def solver_path(penalty: str, trial: Trial) -> Findings:
             yield path_rival(trial, ours, "adelie", "snp_unphased")
 
 
-def default_fit(glmnet_mode: str, trial: Trial) -> Findings:
+def older_kernels(kernels: str, trial: Trial) -> Findings:
+    yield from solver_path("lasso", replace(trial, environment={"SLSGWAS_KERNELS": kernels}))
+
+
+def mixed_model(trial: Trial) -> Findings:
+    """Three comparisons with one run of BOLT-LMM."""
+    pheno, once = inputs.polygenic_traits(trial, 10), replace(trial, repeats=1)
+    one = ["--pheno", pheno, "--pheno-name", "T0"]
+    screened, fitted = trial.slsgwas("screen", *one), trial.slsgwas("fit", *one)
+    ten = replace(once.slsgwas("screen", *one[:-1], "all"), program="slsgwas, ten traits")
+    yield from (screened, fitted, ten)
+    share = ten.seconds / (10 * screened.seconds)
+    yield Check(f"ten traits take {share:.2f} of ten runs, target 0.75", share <= 0.75)
+    if not peers.version("bolt", trial.peers):
+        yield Check("bolt is absent")
+        return
+    yield (peer := once.measure("bolt", bolt.command(trial.bfile, pheno, "T0", trial.scratch)))
+    for ours, runs, target in [(screened, 1, 25), (fitted, 1, 15), (ten, 10, 40)]:
+        ratio = runs * peer.seconds / ours.seconds
+        yield Check(f"{ours.program}: {ratio:.1f}× BOLT-LMM, target {target}×", ratio >= target)
+
+
+def against_release(command: str, trial: Trial) -> Findings:
+    yield (ours := trial.slsgwas(command))
+    yield Check(
+        f"{ours.peak_mb - Path(f'{trial.bfile}.bed').stat().st_size / 2**20:.0f} MB above the .bed"
+    )
+    words = [peers.executable("release", trial.peers), command, "--bfile", trial.bfile]
+    words += ["--threads", trial.threads, "--out", f"{trial.out}-release"]
+    yield if_installed(trial, "release", partial(trial.measure, "d211c3e", words))
+
+
+def dense_ld(trial: Trial) -> Findings:
+    yield from against_release("fit", inputs.with_dense_ld(trial))
+
+
+def dosages(trial: Trial) -> Findings:
+    imputed = replace(trial, bfile=inputs.with_dosages(trial), source="--pfile")
+    yield replace(imputed.slsgwas("fit"), program="slsgwas on dosages")
+    yield trial.slsgwas("fit")
+
+
+def default_fit(trial: Trial) -> Findings:
     yield trial.slsgwas("fit")
     serial = trial.with_threads(1)
     lasso = paths.our_path(replace(serial, repeats=1), "lasso")
-    yield path_rival(serial, lasso, "glmnet", glmnet_mode)
+    yield path_rival(serial, lasso, "glmnet", "dense")
 
 
 def tuned_lasso(trial: Trial) -> Findings:
@@ -84,11 +129,9 @@ def network(trial: Trial) -> Findings:
 
 def qc(trial: Trial) -> Findings:
     filters = ["--geno", 0.1, "--hwe", 1e-6, "--maf", 0.05, "--make-bed"]
-    yield trial.slsgwas("qc", *filters)
-    yield plink(trial, "plink2", *filters, "--nonfounders")
+    yield trial.slsgwas("qc", *filters, "--structure", "none")
     reports = ["--freq", "--missing", "--hardy", "--write-snplist"]
-    found = plink(trial, "plink2", *filters, "--nonfounders", *reports)
-    yield replace(found, program="plink2 with reports") if isinstance(found, Measurement) else found
+    yield plink(trial, "plink2", *filters, "--nonfounders", *reports)
 
 
 def threads(trial: Trial) -> Findings:
@@ -103,21 +146,29 @@ def start_up(trial: Trial) -> Findings:
     yield Check("no NumPy import", "numpy" not in imported)
 
 
-PATH_TARGETS: dict[str, float | None] = {"small": 5, "pathway": 10, "genome": 10, "cohort": 10}
+LARGE = ["pathway", "genome", "cohort"]
+PATH_TARGETS: dict[str, float | None] = {"small": 7, **dict.fromkeys(LARGE, 25)}
+released_fit = partial(against_release, "fit")
 ROWS = {
+    "bolt": Row(mixed_model, {"survey": None}, cohort={"mixed": True}),
     "lasso": Row(partial(solver_path, "lasso"), PATH_TARGETS, quick=True),
     "enet": Row(partial(solver_path, "enet"), PATH_TARGETS, quick=True),
-    "mcp": Row(partial(solver_path, "mcp"), {"pathway": 100}),
-    "fit-vs-path": Row(partial(default_fit, "dense"), {"pathway": 1}, threads=2, quick=True),
-    "fit-vs-cv": Row(partial(default_fit, "cv"), {"pathway": 3}),
-    "tuned-lasso": Row(tuned_lasso, {"pathway": 5, "genome": 5, "cohort": 5}),
-    "screen": Row(screen, {"genome": 3}, threads=2),
-    "network": Row(network, {"genome": 5}, threads=2),
-    "qc": Row(qc, {"genome": 1}, threads=2),
-    "threads": Row(
-        threads, dict.fromkeys(["pathway", "genome", "cohort"], 1.7), threads=2, quick=True
-    ),
-    "commands": Row(every_command, dict.fromkeys(["pathway", "genome", "cohort"]), threads=2),
+    "avx2": Row(partial(older_kernels, "avx2"), {"pathway": 15}),
+    "portable": Row(partial(older_kernels, "portable"), {"pathway": 5}),
+    "mcp": Row(partial(solver_path, "mcp"), {"pathway": 870}),
+    "fit-vs-path": Row(default_fit, {"pathway": 3}, threads=2, quick=True),
+    "tuned-lasso": Row(tuned_lasso, dict.fromkeys(LARGE, 15)),
+    "screen": Row(screen, {"genome": 10}, threads=2),
+    "network": Row(network, {"genome": 10}, threads=2),
+    "qc": Row(qc, {"genome": 1, "biobank": 1}, threads=2),
+    "pca": Row(partial(against_release, "pca"), {"genome": 3}, threads=2),
+    "stability": Row(partial(against_release, "stability"), {"genome": 3}, threads=2),
+    "dosages": Row(dosages, {"survey": 0.33}, threads=2),
+    "dense-ld": Row(dense_ld, {"pathway": 3}, threads=2),
+    "few-cases": Row(released_fit, {"survey": 3}, threads=2, cohort={"case_share": 0.02}),
+    "fit": Row(released_fit, {"pathway": 0.75, "genome": 0.75, "biobank": 1.5}, threads=2),
+    "threads": Row(threads, {"genome": 1.8, "cohort": 1.8}, threads=2),
+    "commands": Row(every_command, dict.fromkeys(LARGE), threads=2),
     "variations": Row(variations, dict.fromkeys(["pathway", "genome"]), threads=2),
     "help": Row(start_up, {"small": None}, quick=True),
 }

@@ -1,6 +1,5 @@
 """The `speed` command: chooses rows and cohorts, and runs them."""
 
-import os
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -52,7 +51,6 @@ def cleaned(trial: Trial) -> Trial:
 @click.option("--seed", default=Cohort.seed, help="Of a simulated cohort.")
 @click.option("--threads", type=COUNT, help="For both sides. [default: the row's own]")
 @click.option("--repeats", type=COUNT, default=3, help="The fastest run counts.")
-@click.option("--kernels", type=click.Choice(["portable", "avx2", "avx512"]), help="Force ours.")
 @click.option("--peer-tolerance", default=1e-7, help="Of glmnet and adelie.")
 @click.option("--peers", type=PATH, default=HERE / ".peers", help="The peers' environments.")
 @click.option("--cache", type=PATH, default=CACHE, help="For cohorts and scratch files.")
@@ -63,7 +61,6 @@ def speed(
     covar: Path | None,
     threads: int | None,
     repeats: int,
-    kernels: str | None,
     peer_tolerance: float,
     peers: Path,
     cache: Path,
@@ -75,15 +72,13 @@ def speed(
     for size in sizes:
         if size not in SIZES and not re.fullmatch(r"\d+x\d+", size):
             raise click.BadParameter(f"{size} is not a known size.", param_hint="--size")
-    if kernels:
-        os.environ["SLSGWAS_KERNELS"] = kernels
     cache.mkdir(parents=True, exist_ok=True)
     report.print_setting(peers)
     failed = False
     for name, size in plan(rows, sizes or ((bfile.name,) if bfile else ())):
         row = ROWS[name]
         print(f"\n{name} on {bfile or size}", flush=True)
-        prefix = bfile or Cohort(size, **simulation).cached(cache)
+        prefix = bfile or Cohort(size, **simulation | row.cohort).cached(cache)
         covariates = covar if bfile else Path(f"{prefix}.covar")
         with TemporaryDirectory(dir=cache) as scratch:
             workers = threads or row.threads
@@ -91,7 +86,9 @@ def speed(
                 prefix, covariates, Path(scratch), peers, repeats, workers, peer_tolerance
             )
             try:
-                report.print_row(row.run(cleaned(trial) if bfile else trial), row.targets.get(size))
+                report.print_row(
+                    row.run(cleaned(trial) if bfile else trial), row.targets.get(size, 0)
+                )
             except RunError as error:
                 print(f"  {error}", flush=True)
                 failed = True

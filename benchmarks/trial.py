@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 SLSGWAS = (sys.executable, "-m", "slsgwas")
@@ -45,6 +45,8 @@ class Trial:
     repeats: int
     threads: int
     peer_tolerance: float
+    source: str = "--bfile"  # the flag that names the genotypes
+    environment: dict[str, str] = field(default_factory=dict)
 
     @property
     def out(self) -> Path:
@@ -71,7 +73,7 @@ class Trial:
         """Run a command within the thread count, and return what it printed."""
         finished = subprocess.run(
             [str(word) for word in command],
-            env=os.environ | dict.fromkeys(THREAD_VARIABLES, str(self.threads)),
+            env=os.environ | self.environment | dict.fromkeys(THREAD_VARIABLES, str(self.threads)),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
@@ -86,7 +88,7 @@ class Trial:
         def stage_seconds() -> float:
             return float(json.loads(Path(f"{self.out}.run.json").read_text())["seconds"][stage])
 
-        shared = ["--bfile", self.bfile, "--out", self.out, "--threads", self.threads, "--quiet"]
+        shared = [self.source, self.bfile, "--out", self.out, "--threads", self.threads, "--quiet"]
         words = [*SLSGWAS, command, *shared, *flags]
         return self.measure(f"slsgwas {command}", words, stage_seconds if stage else None)
 

@@ -1,4 +1,4 @@
-# glmnet's path (mode "dense") or five-fold cv.glmnet (mode "cv"). exchange.py lists the files.
+# glmnet's path. exchange.py lists the files.
 suppressMessages(library(glmnet))
 arguments <- commandArgs(trailingOnly = TRUE)
 setwd(arguments[1])
@@ -10,14 +10,10 @@ settings <- read("settings")
 x <- read("standardised")
 dim(x) <- c(length(cases), length(x) / length(cases))
 
-solve <- function(solver, ...) {
-  solver(x, cases, family = "binomial", alpha = settings[1], lambda = lambdas,
-         standardize = FALSE, thresh = settings[3], ...)
-}
 warm_up <- glmnet(x[, 1:2], cases, family = "binomial") # loads Matrix's methods, off the clock
-set.seed(1)
 seconds <- system.time(
-  fit <- if (arguments[2] == "cv") solve(cv.glmnet, nfolds = 5)$glmnet.fit else solve(glmnet)
+  fit <- glmnet(x, cases, family = "binomial", alpha = settings[1], lambda = lambdas,
+                standardize = FALSE, thresh = settings[3])
 )[["elapsed"]]
 
 stopifnot(ncol(fit$beta) == length(lambdas))

@@ -288,7 +288,8 @@ class Association:
         information = np.where(testable, variances, np.inf) * self._ratio
         z = scores / np.sqrt(information * dispersions)
 
-        top = np.argsort(-abs(z), kind="stable")[: np.count_nonzero(abs(z) > floor)][:refined]
+        top = np.flatnonzero(abs(z) > floor)
+        top = top[np.argsort(-abs(z[top]), kind="stable")[:refined]]
         plain = z.copy()
         if not self.even and len(top):
             information[top] = variances[top] * np.maximum(self._ratios(fit, ids[top]), 1e-9)
