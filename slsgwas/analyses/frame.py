@@ -85,14 +85,15 @@ def execute[R: Result](
                 require_start(command, files, threads.workers)
             result = replace(_work(work, context), _provenance=provenance)
             memory.clear_the_way()
-            ending = stage(result, outputs, context.pool) if outputs else ""
+            ending = stage(result, outputs, context.pool) if outputs else []
         except Exception:
             inputs.check()  # a changed input can cause any other error
             raise
         inputs.check()
         if outputs:
             outputs.publish()
-            observer.note(ending)
+            for line in ending:
+                observer.note(line)
         context.checkpoints.clear()
     return result
 

@@ -9,14 +9,18 @@ from typing import Any, dataclass_transform
 
 import polars as pl
 
+from slsgwas.analyses.next_steps import next_steps
+from slsgwas.analyses.wording import counted
 from slsgwas.files import File
 from slsgwas.io.output import LOG, RECORD, Content, Outputs, plain, text
 from slsgwas.io.runs import FinishedRun, UnsavedRun
+from slsgwas.runtime.context import WIDTH
 from slsgwas.runtime.inputs import Unchanged
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.record import peak_memory_mb
 
 MOST_PREVIOUS = 100  # runs that a record keeps
+NARROWEST = 8  # of a column that is cut
 
 
 @dataclass
@@ -88,26 +92,44 @@ def _sketch(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else type(value).__name__
 
 
-def aligned(rows: Sequence[dict[str, str]]) -> Iterator[str]:
-    """Lines of a table whose first column is set left and the others right."""
+def aligned(rows: Sequence[dict[str, str]], left: int = 1, spare: str = "") -> Iterator[str]:
+    """Lines of a table whose first `left` columns are set left, and the others right.
+
+    A table that is too wide for a terminal loses its `spare` column. Then the widest of those that
+    are set left are cut.
+    """
     names = list(dict.fromkeys(name for row in rows for name in row))
-    cells = [names, *([row.get(name, "") for name in names] for row in rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    for label, *rest in cells:
-        yield "  ".join([label.ljust(first), *map(str.rjust, rest, widths, strict=True)]).rstrip()
+    widths = {name: max(len(name), *(len(row.get(name, "")) for row in rows)) for name in names}
+    texts = names[:left]
+    while sum(widths.values()) + 2 * (len(widths) - 1) > WIDTH:
+        if spare in widths:
+            del widths[spare]
+        elif widths[widest := max(texts, key=lambda name: widths.get(name, 0))] > NARROWEST:
+            widths[widest] -= 1
+        else:
+            break
+    for row in [{name: name for name in names}, *rows]:
+        cells = ((row.get(name, ""), width, name in texts) for name, width in widths.items())
+        yield "  ".join(_padded(*cell) for cell in cells).rstrip()
 
 
-def stage(result: Result, outputs: Outputs, pool: Pool) -> str:
-    """Stage a result's files, its log and its record. Returns the log's last line."""
+def _padded(cell: str, width: int, left: bool) -> str:
+    cell = cell if len(cell) <= width else f"{cell[: width - 3]}..."
+    return cell.ljust(width) if left else cell.rjust(width)
+
+
+def stage(result: Result, outputs: Outputs, pool: Pool) -> list[str]:
+    """Stage a result's files, its log and its record. Returns the lines that end a run."""
     prefix, start = str(outputs.prefix), time.perf_counter()
     outputs.stage(files := result.files(), pool)
     record = _record(result, prefix, files, log := outputs.log(), time.perf_counter() - start)
     record["previous"] = FinishedRun(prefix).records()[:MOST_PREVIOUS]
-    ending = f"Wrote {', '.join(record['outputs'])} in {record['seconds']['total']:.1f} s."
+    paths, taken = record["outputs"], f"in {record['seconds']['total']:.1f} s"
     opening = [record["command_line"], f"Started {record['started']}."]
-    lines = "\n".join([*opening, *result._provenance.log, ending, ""])
+    lines = "\n".join([*opening, *result._provenance.log, f"Wrote {', '.join(paths)} {taken}.", ""])
     outputs.stage({log: text(lines), RECORD: text(json.dumps(record, indent=2) + "\n")}, pool)
-    return ending
+    wrote = f"Wrote {counted(len(paths), 'file')} {taken}, listed in {outputs.path(log)}."
+    return [wrote, *next_steps(record)]
 
 
 def finished_run(source: File | Result) -> FinishedRun:

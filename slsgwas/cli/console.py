@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import sys
 import threading
 import time
@@ -12,11 +13,13 @@ from typing import TextIO
 lazy from rich import console, progress
 lazy from rich.progress import Progress, TaskID
 
-from slsgwas.runtime.context import Observer
+from slsgwas.runtime.context import WIDTH, Observer
 from slsgwas.runtime.pool import Advance
 
 SECONDS_BEFORE_BAR, SECONDS_BETWEEN_FRAMES = 0.5, 0.1
 SECONDS_BETWEEN_LINES = 15.0
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+SHORTEST_CLAUSE = 30  # that gets a line to itself
 
 
 class Console(Observer):
@@ -80,8 +83,26 @@ def _start_bars() -> Progress:
     return bars
 
 
+def fitted(text: str) -> str:
+    """Text as plain lines of at most `WIDTH`, broken after a clause if possible.
+
+    A longer word, such as a path, stays whole. Control characters are spelt out.
+    """
+    lines = []
+    for line in CONTROL.sub(lambda found: ascii(found[0])[1:-1], text).expandtabs().split("\n"):
+        indent = " " * (len(line) - len(line.lstrip(" ")) + 2)
+        while len(line) > WIDTH and (gaps := [x.end() for x in re.finditer(r"\S(?= +\S)", line)]):
+            inside = [gap for gap in gaps if gap <= WIDTH]
+            clauses = [gap for gap in inside if gap > SHORTEST_CLAUSE and line[gap - 1] in ".,:;"]
+            cut = (clauses or inside or gaps[:1])[-1]
+            lines.append(line[:cut])
+            line = indent + line[cut:].lstrip(" ")
+        lines.append(line)
+    return "\n".join(lines)
+
+
 def _write(stream: TextIO, line: str) -> None:
-    stream.write(line + "\n")
+    stream.write(fitted(line) + "\n")
     stream.flush()
 
 

@@ -1,19 +1,23 @@
 """The entry point: commands, exit codes and error messages. Nothing here imports NumPy."""
 
 import importlib
+import io
 import os
 import pkgutil
 import signal
 from collections.abc import Sequence
+from functools import cache
 
 import click
 
 from slsgwas import __version__
 from slsgwas.cli import commands
-from slsgwas.cli.console import protect_streams
+from slsgwas.cli.console import fitted, protect_streams
 from slsgwas.cli.flags import Command
+from slsgwas.cli.help import with_two_helps
 from slsgwas.errors import SlsgwasError, UsageError
 from slsgwas.runtime.budget import OLD_PROCESSOR, limit_allocators
+from slsgwas.runtime.context import WIDTH
 from slsgwas.runtime.memory import count_whole_process
 from slsgwas.runtime.signals import SIGNALLED, Terminated, end_on_signals
 lazy from slsgwas.cli.hints import hint
@@ -44,16 +48,17 @@ class Commands(click.Group):
                 )
 
 
+@cache
 def _load(name: str) -> Command:
     command: Command = getattr(importlib.import_module(f"slsgwas.cli.commands.{name}"), name)
-    return command
+    return with_two_helps(command)
 
 
 @click.group(
     cls=Commands,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": WIDTH},
     epilog="""\b
-`slsgwas COMMAND --help` lists a command's flags.
+`slsgwas COMMAND --help` lists a command's usual flags, and --help-all the rest.
 Completion in bash: eval "$(_SLSGWAS_COMPLETE=bash_source slsgwas)"
 """,
 )
@@ -61,7 +66,7 @@ Completion in bash: eval "$(_SLSGWAS_COMPLETE=bash_source slsgwas)"
 def cli() -> None:
     """Joint selection of disease-associated SNPs by network-penalised regression.
 
-    `fit` does the whole job, QC included.
+    `fit` does the whole job, QC included. `screen` finds the same signals, and fits no model.
 
     \b
     Example:
@@ -79,8 +84,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return cli.main(arguments, "slsgwas", standalone_mode=False) or 0
     except click.ClickException as error:
-        (_with_advice(error) if isinstance(error, click.NoSuchOption) else error).show()
-        return error.exit_code
+        advised = _with_advice(error) if isinstance(error, click.NoSuchOption) else error
+        advised.show(shown := io.StringIO())
+        return _fail(shown.getvalue().removesuffix("\n"), error.exit_code)
     except click.Abort, KeyboardInterrupt:
         return _fail("Interrupted.", SIGNALLED + signal.SIGINT)
     except Terminated as error:
@@ -127,5 +133,5 @@ def _explain(error: BaseException) -> str:
 
 
 def _fail(message: str, code: int) -> int:
-    click.echo(message, err=True)
+    click.echo(fitted(message), err=True)
     return code

@@ -6,6 +6,7 @@ lazy import polars as pl
 
 PenaltyName = Literal["network", "mcp", "enet", "lasso"]
 PENALTIES: tuple[str, ...] = get_args(PenaltyName)
+SHRUNKEN = "shrunken"  # the EFFECT_TYPE of a penalised estimate
 BLEND = "blend"  # the model of --polygenic
 ModelName = Literal["network", "mcp", "enet", "lasso", "blend"]
 

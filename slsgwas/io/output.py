@@ -18,7 +18,7 @@ from slsgwas.errors import SlsgwasError, UsageError
 from slsgwas.files import File, file_type
 from slsgwas.io.lock import locked
 from slsgwas.io.ownership import Ownership
-from slsgwas.io.tsv import tsv
+from slsgwas.io.tsv import rounded, tsv
 from slsgwas.runtime.pool import Pool
 from slsgwas.runtime.signals import uninterrupted
 
@@ -26,6 +26,8 @@ type Content = pl.DataFrame | Iterable[Buffer]  # a table, or the pieces of any 
 
 LOG, OTHER_LOG, RECORD = "log", "slsgwas.log", "run.json"
 CELLS_PER_WRITE = 2**18
+# The endings of tables that programs read again, which keep every digit.
+EXACT = ("edges.tsv", "afreq", "eigenvec", "loadings.tsv", "fitted-pcs.tsv", "pheno.tsv")
 
 
 class Outputs:
@@ -84,7 +86,7 @@ class Outputs:
 
         def write(suffix: str) -> None:
             with _explained(path := self.path(suffix)):
-                _write(self._staged[path], pieces(contents[suffix]), pool)
+                _write(self._staged[path], pieces(contents[suffix], suffix), pool)
 
         pool.map(write, list(contents), "Writing")
 
@@ -173,11 +175,12 @@ def _sync_folder(folder: Path) -> None:
         os.fsync(descriptor)
 
 
-def pieces(content: Content) -> Iterable[Buffer]:
-    """The bytes of a file."""
+def pieces(content: Content, suffix: str) -> Iterable[Buffer]:
+    """The bytes of a file. A table is rounded for reading, unless its suffix is among `EXACT`."""
     if not isinstance(content, pl.DataFrame):
         return content
-    return tsv([content[:0], *content.iter_slices(CELLS_PER_WRITE // content.width + 1)])
+    slices = [content[:0], *content.iter_slices(CELLS_PER_WRITE // content.width + 1)]
+    return tsv(slices if suffix.endswith(EXACT) else map(rounded, slices))
 
 
 def text(contents: str) -> list[bytes]:

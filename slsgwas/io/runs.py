@@ -108,7 +108,7 @@ class UnsavedRun(FinishedRun):
         return suffix in self.files
 
     def contents(self, suffix: str) -> bytes:
-        return b"".join(pieces(self.files[suffix]))
+        return b"".join(pieces(self.files[suffix], suffix))
 
     def table(self, suffix: str, needed: Sequence[str] = ()) -> pl.DataFrame:
         if not isinstance(table := self.files.get(suffix), pl.DataFrame):

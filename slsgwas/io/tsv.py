@@ -3,9 +3,12 @@
 import io
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import polars as pl
 
 ROWS_PER_WRITE = 100_000
+DIGITS = 7  # significant ones, where people read them
+_POWERS = np.array([float(10**k) for k in range(23)])  # those that a float holds exactly
 _FORMULA = r"""'*"?(?:[=@]|[-+](?:[^\d.]|[\d.]+[^\d.eE]|[\d.]+[eE][-+]?\d*[^-+\d]))"""
 
 
@@ -30,6 +33,22 @@ def tsv(
             )
             header = False
             yield buffer.getbuffer()
+
+
+def rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with floats that `tsv` writes in at most `DIGITS` significant digits."""
+    return table.with_columns(_significant(column) for column in table if column.dtype.is_float())
+
+
+def _significant(column: pl.Series) -> pl.Series:
+    values = column.cast(pl.Float64).to_numpy(writable=True)
+    rows = np.flatnonzero(np.isfinite(values) & (values != 0))
+    places = DIGITS - 1 - np.floor(np.log10(abs(values[rows]))).astype(np.int64)
+    usual = (places >= 0) & (places < len(_POWERS))
+    powers, extremes = _POWERS[places[usual]], rows[~usual]
+    values[rows[usual]] = np.rint(values[rows[usual]] * powers) / powers
+    values[extremes] = [float(f"{value:.{DIGITS}g}") for value in values[extremes]]
+    return pl.Series(column.name, values)
 
 
 def guarded(table: pl.DataFrame) -> pl.DataFrame:

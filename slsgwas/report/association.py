@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import betaincinv, chdtri
 
+from slsgwas.analyses.wording import scientific
 from slsgwas.data.chromosomes import number
 from slsgwas.genetics.score_test import FAMILY_ERROR
 from slsgwas.report import style
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import scientific
 
 SMALLEST_P = 1e-308  # a p-value that underflowed is drawn here
 ALL_DRAWN = 20_000  # beyond this, one point stands for those that it hides

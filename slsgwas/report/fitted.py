@@ -5,12 +5,12 @@ from typing import Any
 
 import polars as pl
 
+from slsgwas.analyses.wording import listed
 from slsgwas.data.models import ModelId
 from slsgwas.errors import UsageError
 from slsgwas.io.model_file import decode
 from slsgwas.report import Report
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import listed
 
 KEYS = "PENALTY SCREEN_TOP"
 

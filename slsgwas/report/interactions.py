@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from slsgwas.analyses.wording import counted
 from slsgwas.report import style
 from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import counted
 
 MOST_SNPS, WITHOUT_FINDING = 12, 4
 WIDEST = 1e-3, 1e3  # odds ratios

@@ -8,12 +8,12 @@ from typing import Any
 
 from slsgwas.analyses.fit import Screening, parse_grid
 from slsgwas.analyses.network import Network
+from slsgwas.analyses.wording import MEASURES, capital, counted, listed, percent
 from slsgwas.genetics.ld import edge_cutoff
 from slsgwas.genetics.loci import LOCUS_R
 from slsgwas.report import removals
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.sources import Source, Sources
-from slsgwas.report.wording import MEASURES, capital, counted, listed, percent
 
 PENALTIES = {
     "network": "the minimax concave penalty (MCP) plus a Laplacian penalty on a correlation "

@@ -10,11 +10,11 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slsgwas import __version__
+from slsgwas.analyses.wording import counted
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.methods import Methods
 from slsgwas.report.parts import Section
 from slsgwas.report.sources import Sources
-from slsgwas.report.wording import counted
 
 MOST_ROWS, MOST_FOLDED_ROWS, PREVIEW_ROWS = 2000, 1000, 50
 PIXELS_PER_INCH = 128  # on the page

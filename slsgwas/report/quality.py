@@ -10,10 +10,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import MaxNLocator
 
+from slsgwas.analyses.wording import capital
 from slsgwas.report import removals, style
 from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import capital
 
 STEP = 0.42  # inches
 LINE = 48  # characters in a box

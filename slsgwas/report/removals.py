@@ -1,7 +1,7 @@
 """Why samples and variants left an analysis, in the words of a paper."""
 
+from slsgwas.analyses.wording import percent, scientific
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import percent, scientific
 
 FIXED = {
     "keep": "not on the list to keep",

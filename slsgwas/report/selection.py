@@ -9,12 +9,12 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from slsgwas.analyses.wording import capital
 from slsgwas.data.models import ModelId
 from slsgwas.report import style
 from slsgwas.report.association import chromosome_order
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section, Table
-from slsgwas.report.wording import capital
 
 MOST_GROUPS = 15  # every combination of four models
 Groups = Mapping[str, Mapping[str, ModelId]]  # by panel, the compared models by name

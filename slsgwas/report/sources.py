@@ -10,11 +10,11 @@ from typing import Any
 import polars as pl
 
 from slsgwas.analyses.cohort import Filters
+from slsgwas.analyses.wording import listed
 from slsgwas.errors import InputError
 from slsgwas.io.inputs import FILESET_SUFFIXES
 from slsgwas.io.runs import FinishedRun
 from slsgwas.options import flag
-from slsgwas.report.wording import listed
 from slsgwas.runtime.record import identify, suffixes_of
 
 # The first of these that a prefix holds is the run that the others are compared with.

@@ -13,10 +13,10 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from slsgwas.analyses.subnetwork.targets import SelectedNetwork, Target
+from slsgwas.analyses.wording import counted
 from slsgwas.report import Report, style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section
-from slsgwas.report.wording import counted
 
 MOST_NODES = 48
 MOST_LEVEL = 12  # beyond this, labels turn to fit

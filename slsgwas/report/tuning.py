@@ -9,11 +9,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from slsgwas.analyses.wording import MEASURES, capital
 from slsgwas.data.models import ModelId
 from slsgwas.report import style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section
-from slsgwas.report.wording import MEASURES, capital
 
 SYMBOLS = {"LAMBDA2": "λ₂", "ALPHA": "α", "GAMMA": "γ"}
 MOST_IN_LEGEND = 8

@@ -8,11 +8,11 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from slsgwas.analyses.wording import counted
 from slsgwas.report import style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
-from slsgwas.report.wording import counted
 
 FEWEST_LOCI, MOST_LOCI = 20, 60
 BELOW: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (-0.1, -0.17), "handlelength": 2.6}

@@ -11,6 +11,8 @@ from slsgwas.runtime.checkpoints import Checkpoints
 from slsgwas.runtime.memory import clear_the_way
 from slsgwas.runtime.pool import Advance, Pool, no_progress
 
+WIDTH = 100  # the columns that a line on the terminal may take
+
 
 class Observer:
     """Receives a run's log lines and progress. This base class shows nothing."""

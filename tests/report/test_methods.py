@@ -5,7 +5,7 @@ import re
 import pytest
 
 from slsgwas import api
-from slsgwas.report.wording import scientific
+from slsgwas.analyses.wording import scientific
 
 
 def paragraph(methods, command):

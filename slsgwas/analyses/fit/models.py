@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from slsgwas.analyses.annotation import with_end_genes, with_genes
 from slsgwas.analyses.cohort.cohort import Cohort
 from slsgwas.analyses.fit import Screening, Tuning
 from slsgwas.analyses.fit.candidates import NetworkOf, candidates
@@ -14,7 +15,7 @@ from slsgwas.analyses.fit.tuning import Tuned, penalties_of, penalty_values, tun
 from slsgwas.analyses.screen.findings import Findings
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genes import all_genes
-from slsgwas.data.models import ModelId
+from slsgwas.data.models import SHRUNKEN, ModelId
 from slsgwas.data.predictors import Predictors
 from slsgwas.data.study import Study
 from slsgwas.data.variants import SITE, Edges
@@ -73,6 +74,7 @@ class FittedModel:
             GENE=study.gene_names(),
             P_MARGINAL=normal_p(found.z[self.rows[ids]]),
             SIGNAL=pl.Series(signal).replace(0, None),
+            EFFECT_TYPE=pl.lit(SHRUNKEN),
         )
         return self.id.label(table.sort("LOCUS", maintain_order=True))
 
@@ -105,7 +107,8 @@ class FittedModel:
         study = self.study.select(variants=ids)
         left, right, weights = (network.between(ids, ids) if network else network_of(study)).edges()
         edges = Edges(left, right, ld.correlations(study.genotypes, left, right))
-        return self.id.label(edge_table(study.variants, edges, weights))
+        table = edge_table(study.variants, edges, weights)
+        return self.id.label(with_end_genes(table, with_genes(study.variants, study)))
 
     def path(self) -> pl.DataFrame:
         """Non-zero effects on the chosen path, of its largest SNPs and then the first to enter."""
@@ -117,10 +120,11 @@ class FittedModel:
         ids = np.concatenate([fit.ids for fit in fits])
         kept = np.isin(ids, shown)
         lambdas = np.repeat([fit.lambda1 for fit in fits], [len(fit.ids) for fit in fits])
-        table = self.study.variants.select("ID")[ids[kept]].with_columns(
+        table = self.study.variants[ids[kept]].with_columns(
             LAMBDA1=lambdas[kept],
             BETA_STD=np.concatenate([fit.beta for fit in fits])[kept] * self.cohort.response.scale,
         )
+        table = with_genes(table, self.study).select("ID", "LAMBDA1", "BETA_STD", "^GENE$")
         return self.id.label(table)
 
     def screened(self) -> pl.DataFrame:

@@ -1,28 +1,31 @@
 """The work and tables of `fit`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import polars as pl
 
+from slsgwas.analyses.annotation import with_genes
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.cohort.loaded import LoadedStudy
 from slsgwas.analyses.cohort.prepare import load_with_structure, ready_to_model
 from slsgwas.analyses.fit import Holdout, Screening, Tuning
 from slsgwas.analyses.fit.holdout import SUFFIXES, HoldoutResult, assess, set_aside
+from slsgwas.analyses.fit.links import network_links
 from slsgwas.analyses.fit.models import FittedModel, fit_cohort
-from slsgwas.analyses.fit.summary import holdout_lines, shared_table, side_by_side, withheld_levels
+from slsgwas.analyses.fit.summary import closing_lines, shared_table, withheld_levels
 from slsgwas.analyses.fit.tuning import penalties_of
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
-from slsgwas.analyses.screen.summary import signal_lines
+from slsgwas.analyses.screen.regions import region_table
+from slsgwas.analyses.screen.samples import component_table
 from slsgwas.analyses.traits import for_each_trait
 from slsgwas.data.models import BLEND
-from slsgwas.data.variants import SITE
 from slsgwas.errors import UsageError
 from slsgwas.genetics.matching import reference_variants
 from slsgwas.io.inputs import Inputs
@@ -46,6 +49,7 @@ TABLES = {
     "tuning": "tuning.tsv",
 }
 DETAILS = ["shared.tsv", "path.tsv", "marginal.tsv", "screened.tsv", "fitted-pcs.tsv"]
+DETAILS += ["regions.tsv"]
 WRITES = [*TABLES.values(), *DETAILS, "fitted.snplist", "model.json", *SUFFIXES.values()]
 
 
@@ -213,12 +217,10 @@ def fit(
                 models=saved,
                 summary=summary,
                 holdout=tested,
-                _details=dict(_details(models, found, study, screening)),
+                _details=dict(_details(models, found, study, screening, inputs)),
             )
         context.record |= {"models": result.summary, "all_models": summaries}
-        context.note(*side_by_side(models, selected), *signal_lines(found.signals))
-        if tested:
-            context.note(*holdout_lines(tested.summary, tested.accuracy["N"][0]))
+        context.note(*closing_lines(models, selected, found.signals, context))
         return result
 
     optional = dict.fromkeys(SUFFIXES.values(), bool(holdout.holdout))
@@ -229,19 +231,20 @@ def fit(
 
 
 def _details(
-    models: list[FittedModel], found: Findings, study: LoadedStudy, screening: Screening
+    models: list[FittedModel],
+    found: Findings,
+    study: LoadedStudy,
+    screening: Screening,
+    inputs: Inputs,
 ) -> Iterator[tuple[str, pl.DataFrame]]:
     yield "path.tsv", pl.concat(each.path() for each in models)
-    yield (
-        "marginal.tsv",
-        models[0].cohort.study.variants.select(
-            "ID", "CHROM", "POS", P=pl.Series(found.p, nan_to_null=True)
-        ),
-    )
+    trained, links = models[0].cohort.training_study(), partial(network_links, models)
+    tests = trained.variants.select("ID", "CHROM", "POS", P=pl.Series(found.p, nan_to_null=True))
+    yield "marginal.tsv", with_genes(tests, study)
+    if (regions := region_table(trained, found, inputs.gene_flank_kb, links)).height:
+        yield "regions.tsv", regions
     if screening.active:
         by_size = {each.id.screen_top: each for each in models}
         yield "screened.tsv", pl.concat(each.screened() for each in by_size.values())
-    if study.loadings is not None and study.trait:
-        samples = study.samples.select("FID", "IID", TRAIT=study.trait.values)
-        names = study.loadings.drop(*SITE, "MEAN").columns
-        yield "fitted-pcs.tsv", samples.hstack(study.covariates.select(names))
+    if (components := component_table(study)) is not None:
+        yield "fitted-pcs.tsv", components

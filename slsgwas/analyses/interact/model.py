@@ -12,7 +12,7 @@ from slsgwas.analyses.fit.tuning import penalties_of, tune
 from slsgwas.analyses.interact.terms import Modifier
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.dense import DenseMatrix
-from slsgwas.data.models import ModelId
+from slsgwas.data.models import SHRUNKEN, ModelId
 from slsgwas.errors import BudgetError, InputError
 from slsgwas.genetics.score_test import passes_bonferroni, score_test
 from slsgwas.kernels.single import normal_p
@@ -32,7 +32,7 @@ FEWER_SNPS = (
 )
 COLUMNS = (
     "ID CHROM POS A1 A2 BETA_MAIN BETA_INTERACTION TERM BETA_INTERACTION_STD P_MARGINAL P_ROBUST "
-    "NOTE"
+    "NOTE EFFECT_TYPE"
 )
 TUNING_COLUMNS = (
     "PENALTY LAMBDA1 ALPHA N_SELECTED OBJECTIVE DEVIANCE DEVIANCE_SE MISCLASS MSE AUC CONVERGED "
@@ -111,6 +111,7 @@ def fit_interactions(
         P_MARGINAL=normal_p(z),
         P_ROBUST=normal_p(robust),
         NOTE=pl.Series(note, dtype=pl.String),
+        EFFECT_TYPE=pl.lit(SHRUNKEN),
     )
     summary = tuned.summary() | {"n_terms": len(z), "prior": prior}
     points = ModelId("enet").label(tuned.table())

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from slsgwas.analyses.annotation import with_genes
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.fit import Tuning
@@ -15,8 +16,9 @@ from slsgwas.analyses.interact.model import Interactions, check_size, fit_intera
 from slsgwas.analyses.interact.odds import odds_schema, odds_table
 from slsgwas.analyses.interact.study import model_study
 from slsgwas.analyses.interact.terms import Modifier
-from slsgwas.analyses.result import Result
+from slsgwas.analyses.result import Result, aligned
 from slsgwas.analyses.saved import ModelChoice
+from slsgwas.data.variants import SITE
 from slsgwas.io.inputs import Inputs
 from slsgwas.io.output import Content
 from slsgwas.runtime.context import Context, Observer
@@ -103,6 +105,8 @@ def interact(
                 with context.stage("odds"):
                     copies = copies[:, cohort.training]
                     odds = odds_table(cohort.training_study(), copies, covariate, context)
+        found = replace(found, table=with_genes(found.table.cast(pl.Schema(SITE)), study))
+        odds = with_genes(odds, study)
         context.record["interactions"] = found.summary
         _describe(found, covariate, modifier, context)
         return InteractResult(found.table, found.tuning, odds, found.summary)
@@ -120,8 +124,17 @@ def _describe(found: Interactions, covariate: str, modifier: Modifier, context: 
         f"as the change in effect per copy of A1 {modifier.meaning}:"
     )
     largest = np.argsort(-abs(selected["BETA_INTERACTION_STD"].to_numpy()), kind="stable")
-    for row in selected[largest[:MOST_SHOWN]].iter_rows(named=True):
-        context.note("  {ID} × {TERM}: {BETA_INTERACTION:+.3g} (p {P_ROBUST:.2g})".format(**row))
+    rows = [
+        {
+            "SNP": row["ID"],
+            **({"gene": row["GENE"] or ""} if "GENE" in row else {}),
+            "with": row["TERM"],
+            "shrunken change": f"{row['BETA_INTERACTION']:+.3g}",
+            "unpenalised p": f"{row['P_ROBUST']:.2g}",
+        }
+        for row in selected[largest[:MOST_SHOWN]].iter_rows(named=True)
+    ]
+    context.note(*aligned(rows, left=len(rows[0]) - 2))
     if covariate.upper() == "SEX" and (selected["CHROM"] == "X").any():
         context.note("On X, males count 0 or 2: equal effects per allele show as an interaction.")
     if found.summary["saturated"]:

@@ -7,6 +7,7 @@ from itertools import groupby
 import numpy as np
 import polars as pl
 
+from slsgwas.analyses.annotation import with_end_genes, with_genes
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.prepare import apply_filters, load_with_structure
 from slsgwas.analyses.frame import execute
@@ -52,7 +53,8 @@ class NetworkResult(Result):
         sizes = iter(np.cumsum([len(edges.left) for edges in self._batches]))
         for _, group in groupby(self._batches, lambda _: next(sizes) // EDGES_PER_SLICE):
             edges = Edges(*map(np.concatenate, zip(*group, strict=True)))
-            yield edge_table(self._variants, edges, ld.edge_weights(edges.values, self._power))
+            table = edge_table(self._variants, edges, ld.edge_weights(edges.values, self._power))
+            yield with_end_genes(table, self._variants)
 
 
 def network(
@@ -91,6 +93,6 @@ def network(
                 study.genotypes, networks.ends(study), networks.cutoff(study), context.pool
             )
         networks.describe(sum(len(edges.left) for edges in batches), study)
-        return NetworkResult(study.variants, batches, network.power)
+        return NetworkResult(with_genes(study.variants, study), batches, network.power)
 
     return execute("network", run, observer, [inputs, filters, network], ["edges.tsv"], work)

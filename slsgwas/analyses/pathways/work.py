@@ -249,11 +249,13 @@ def _closing(table: pl.DataFrame, tuning: Tuning, counts: dict[str, int]) -> Ite
     yield from aligned(
         [
             {
-                "set": row["SET"][:50],
-                "model": row["PENALTY"],
+                "set": row["SET"],
+                **({"model": row["PENALTY"]} if tuning.penalties[1:] else {}),
+                "genes": f"{row['N_GENES_USED']:,}",
                 "SNPs": f"{row['N_SNPS']:,}",
                 "selected": f"{row['N_SELECTED']:,}",
-                "gain (SE)": f"{row['GAIN']:.4f} ({row['GAIN_SE']:.4f})",
+                "test": row["TEST"],
+                "p": f"{row['P']:.2g}",
                 "adjusted p": f"{row['P_ADJUSTED']:.2g}",
             }
             for row in table.filter(STATUS="fitted").head(SETS_SHOWN).iter_rows(named=True)

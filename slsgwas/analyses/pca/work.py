@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from slsgwas.analyses.annotation import with_genes
 from slsgwas.analyses.cohort import DEFAULT_PCS, Filters, Pruning
 from slsgwas.analyses.cohort.components import principal_components, prune
 from slsgwas.analyses.cohort.filtering import autosomes
@@ -77,7 +78,9 @@ def pca(
             context.note(f"These genotypes hold only {len(values)} components.")
         context.note(f"Eigenvalues: {', '.join(f'{value:.4g}' for value in values)}.")
         return PcaResult(
-            study.samples.select("FID", "IID", *scores), pl.Series("EIGENVALUE", values), loadings
+            study.samples.select("FID", "IID", *scores),
+            pl.Series("EIGENVALUE", values),
+            with_genes(loadings, study),
         )
 
     return execute("pca", run, observer, [inputs, filters, pruning, {"pcs": count}], writes, work)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from slsgwas.analyses.annotation import nearest_genes
 from slsgwas.analyses.cohort.cohort import Cohort
 from slsgwas.analyses.cohort.structure import Structure
 from slsgwas.analyses.network import Network
+from slsgwas.analyses.screen.samples import cohort_record
 from slsgwas.arrays import Floats, Ints
 from slsgwas.data.genes import all_genes
 from slsgwas.data.matrix import MISSING
@@ -29,7 +31,8 @@ from slsgwas.runtime.context import Context
 from slsgwas.runtime.pool import Pool
 
 SIGNAL_COLUMNS = (
-    "SIGNAL CHROM POS ID A1 A2 A1_FREQ BETA SE OR P P_JOINT Q PIP SET_SIZE START END GENES NEAR"
+    "SIGNAL CHROM POS ID A1 A2 A1_FREQ BETA SE OR P P_JOINT Q PIP SET_SIZE START END GENES NEAR "
+    "NEAREST_GENE"
 )
 
 
@@ -149,7 +152,7 @@ class Tester:
             tests.z,
             tagged,
             table.select(SIGNAL_COLUMNS.split()).fill_nan(None),
-            credible.drop("GENE"),
+            credible if self.study.genes else credible.drop("GENE"),
             summary,
             (self._calls(), in_units.beta * unit, in_units.se * unit) if effects else None,
         )
@@ -179,6 +182,7 @@ def find_signals(
     assert isinstance(found, Findings)
     summary = found.summary
     context.record["association"] = summary | {"ancestry_controlled": structure.controlled}
+    context.record["cohort"] = cohort_record(cohort, structure, inputs.n_pcs)
     context.counts["signals"] = found.signals.height
     if copies := summary["duplicates_left_out"]:
         context.note(f"The tests count duplicates and twins once, and so leave out {copies:,}.")
@@ -256,6 +260,7 @@ def _signal_table(
     near = echoes(joint**2, z[rows] ** 2, chromosomes, positions, 1000 * Network.window_kb)
     return leads.variants.select(*SITE).with_columns(
         *sets,
+        nearest_genes(leads),
         A1_FREQ=tally.frequency(tally.a1),
         P=normal_p(z[rows]),
         P_JOINT=normal_p(joint),

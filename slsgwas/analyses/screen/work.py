@@ -5,13 +5,16 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from slsgwas.analyses.annotation import with_genes
 from slsgwas.analyses.cohort import Filters
 from slsgwas.analyses.cohort.cohort import arrange
 from slsgwas.analyses.cohort.prepare import load_to_model
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.result import Result
 from slsgwas.analyses.screen.findings import Findings, find_signals
-from slsgwas.analyses.screen.summary import signal_lines
+from slsgwas.analyses.screen.regions import region_table
+from slsgwas.analyses.screen.samples import component_table, unnamed_components
+from slsgwas.analyses.screen.summary import answer_lines, record_so_far
 from slsgwas.analyses.traits import for_each_trait
 from slsgwas.data.study import Study
 from slsgwas.files import File
@@ -45,10 +48,15 @@ class ScreenResult(Result):
     signals: pl.DataFrame
     credible: pl.DataFrame
     inflation: float
+    _details: dict[str, pl.DataFrame]  # behind a report's figures
 
     def files(self) -> dict[str, Content]:
         *_, signals, credible = self._provenance.writes
-        return {"assoc.tsv": self.assoc, signals: self.signals, credible: self.credible}
+        return {
+            "assoc.tsv": self.assoc,
+            signals: self.signals,
+            credible: self.credible,
+        } | self._details
 
     def save(self, prefix: File, *, overwrite: bool = False) -> None:
         """As `Result.save`. The signals' files are named so as to leave a fit's alone."""
@@ -58,7 +66,13 @@ class ScreenResult(Result):
 
 def _suffixes(out: File | None) -> list[str]:
     """A fit's tables refer to the numbers of its own signals, so a screen leaves those alone."""
-    own = ["assoc.tsv", "screen-signals.tsv", "screen-credible.tsv"]
+    own = [
+        "assoc.tsv",
+        "screen-regions.tsv",
+        "screen-pcs.tsv",
+        "screen-signals.tsv",
+        "screen-credible.tsv",
+    ]
     run = None if out is None else FinishedRun(str(out))
     if run and "association" in (run.record("fit") or {}) and run.has("signals.tsv"):
         return own
@@ -108,7 +122,13 @@ def screen(
             else:
                 tests = Associations(*found.effects, found.p, np.zeros(len(found.z), np.bool_))
             result = _tabulate(cohort.study, tests, found, context)
-        context.note(*signal_lines(found.signals))
+            if (regions := region_table(cohort.study, found, inputs.gene_flank_kb)).height:
+                result._details["screen-regions.tsv"] = regions
+            if (scores := component_table(study)) is not None:
+                result._details["screen-pcs.tsv"] = unnamed_components(
+                    scores, cohort.response.binary
+                )
+        context.note(*answer_lines(record_so_far(context), found.signals))
         context.record["genomic_inflation"] = result.inflation
         return result
 
@@ -153,8 +173,9 @@ def _tabulate(study: Study, tests: Associations, found: Findings, context: Conte
         BONFERRONI=hits.astype("i1"),
     )
     return ScreenResult(
-        (table if table["ROW"].is_sorted() else table.sort("ROW")).drop("ROW"),
+        with_genes((table if table["ROW"].is_sorted() else table.sort("ROW")).drop("ROW"), study),
         found.signals,
         found.credible,
         inflation,
+        {},
     )

@@ -16,7 +16,7 @@ from slsgwas.analyses.fit.tuning import penalties_of
 from slsgwas.analyses.frame import execute
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.network.builder import NetworkBuilder, refuse_unplaced
-from slsgwas.analyses.result import Result
+from slsgwas.analyses.result import Result, aligned
 from slsgwas.analyses.stability import Stability
 from slsgwas.analyses.stability.halves import (
     HALVES_AT_ONCE,
@@ -42,6 +42,7 @@ lazy from slsgwas.analyses.cohort.dry_run import reading
 lazy from slsgwas.analyses.fit.plan import with_screening
 
 TABLES = ["stability.tsv", "stability-loci.tsv"]
+LOCI_SHOWN = 10
 CACHE_BUDGET = 2**26  # bytes; halves seldom want the same columns, so more copies save little
 
 
@@ -137,7 +138,7 @@ def stability(
             "stable_snps": int(snps["STABLE"].sum()),
             "signals": loci["SIGNAL"].drop_nulls().n_unique(),
         }
-        _state_findings(summary, context)
+        _state_findings(summary, loci, context)
         return StabilityResult(snps, loci, summary)
 
     return execute("stability", run, observer, given, TABLES, work)
@@ -200,7 +201,7 @@ def _state_bound(bound: Bound, settings: Stability, context: Context) -> None:
     )
 
 
-def _state_findings(summary: dict[str, Any], context: Context) -> None:
+def _state_findings(summary: dict[str, Any], loci: pl.DataFrame, context: Context) -> None:
     if short := summary["halves_short_of_q"]:
         context.note(
             f"In {short:,} halves, fewer than q loci entered before the path saturated or ran out "
@@ -210,3 +211,15 @@ def _state_findings(summary: dict[str, Any], context: Context) -> None:
         "Stable loci: {stable_loci:,}, carried by {stable_snps:,} SNPs. "
         "Distinct signals among them: {signals:,}.".format(**summary)
     )
+    top = loci.filter(STABLE=1).head(LOCI_SHOWN)
+    rows = [
+        {
+            "lead": row["LEAD"],
+            **({"genes": row["GENES"] or ""} if top["GENES"].count() else {}),
+            **({"locus": "{CHROM}:{START}-{END}".format(**row)} if top["END"].max() else {}),
+            "kept in": f"{row['LOCUS_FREQUENCY']:.0%}",
+        }
+        for row in top.iter_rows(named=True)
+    ]
+    if rows:
+        context.note("", *aligned(rows, left=len(rows[0]) - 1), "")

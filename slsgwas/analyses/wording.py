@@ -20,6 +20,12 @@ def scientific(value: float, digits: int = 2) -> str:
     return power if factor == "1" else f"{factor} × {power}"
 
 
+def figures(value: float) -> str:
+    """Three significant digits, such as 1.50, -0.0407 or 1230."""
+    text = f"{value:#.3g}".replace(".e", "e").removesuffix(".")
+    return f"{float(text):.0f}" if 999 < abs(value) < 999_500 else text
+
+
 def percent(share: float) -> str:
     return f"{100 * share:.4g}%"
 
