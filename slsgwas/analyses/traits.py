@@ -12,6 +12,7 @@ import polars as pl
 from slsgwas.analyses.cohort.load import sample_tables
 from slsgwas.analyses.frame import OUTER, execute
 from slsgwas.analyses.result import Result, aligned
+from slsgwas.analyses.screen.summary import plain_p
 from slsgwas.errors import ChangedError, InputError, SlsgwasError
 from slsgwas.files import File
 from slsgwas.io.inputs import Inputs
@@ -24,8 +25,9 @@ COLUMNS = {
     **dict.fromkeys(["N", "CASES", "N_SIGNALS"], pl.Int64),
     "LEAD": pl.String,
     "P_JOINT": pl.Float64,
-    "MESSAGE": pl.String,
+    **dict.fromkeys(["MESSAGE", "NEAREST_GENE"], pl.String),
 }
+TABLES = ["traits.tsv", "traits-signals.tsv"]
 LONGEST_LABEL = 80  # bytes of a file's name
 
 
@@ -36,15 +38,18 @@ class TraitsResult(Result):
     ----------
     traits : DataFrame
         A row for each trait, whose STATUS is `ok` or `failed`.
+    signals : DataFrame
+        Every trait's signals, after its name as TRAIT.
     results : dict
         Each usable trait's own result, by name. With `Run.out` they are written, and not kept.
     """
 
     traits: pl.DataFrame
+    signals: pl.DataFrame
     results: dict[str, Any]
 
     def files(self) -> dict[str, Content]:
-        return {"traits.tsv": self.traits}
+        return dict(zip(TABLES, [self.traits, self.signals], strict=True))
 
     def save(self, prefix: File, *, overwrite: bool = False) -> None:
         """As `Result.save`, with each trait's files under PREFIX.TRAIT."""
@@ -87,7 +92,7 @@ def for_each_trait[**P, R: Result](command: Callable[P, R]) -> Callable[P, R | A
                     given["run"],
                     given["observer"],
                     [*settings, {"of": command.__name__}],
-                    ["traits.tsv"],
+                    TABLES,
                     lambda context: _work(command, given, context),
                 )
             except _OneColumnError:
@@ -99,7 +104,7 @@ def for_each_trait[**P, R: Result](command: Callable[P, R]) -> Callable[P, R | A
 
 def _work(command: Callable[..., Any], given: dict[str, Any], context: Context) -> TraitsResult:
     context.memo, run, rows, results = {}, given["run"], [], dict[str, Any]()
-    names = _names(given["inputs"], context)
+    names, signals = _names(given["inputs"], context), []
     context.note(f"Traits: {len(names):,}." + " This estimate is for the first." * run.dry_run)
     with OUTER.set(context):
         for name, label in zip(names, _labels(names), strict=True):
@@ -117,18 +122,33 @@ def _work(command: Callable[..., Any], given: dict[str, Any], context: Context) 
                 row = {"STATUS": "failed", "MESSAGE": " ".join(str(error).split())}
             else:
                 row = _row(result)
+                signals.append(result.signals.select(pl.lit(name).alias("TRAIT"), pl.all()))
                 results |= {} if run.out else {name: result}
                 del result
             rows.append({"TRAIT": name, "PREFIX": label, **row})
     context.memo = None
-    table = pl.DataFrame(rows, COLUMNS)
-    if run.dry_run:  # no trait came as far as its estimate
-        TraitsResult(table, {}).check()
-    shown = table.select(
-        trait="TRAIT", status="STATUS", samples="N", signals="N_SIGNALS", strongest="LEAD"
+    found = pl.concat(
+        signals or [pl.DataFrame(schema={"TRAIT": pl.String})], how="vertical_relaxed"
     )
-    context.note("", *aligned(shown.cast(pl.String).fill_null("").to_dicts()), "")
-    return TraitsResult(table, results)
+    result = TraitsResult(table := pl.DataFrame(rows, COLUMNS), found, results)
+    if run.dry_run:  # no trait came as far as its estimate
+        result.check()
+    lines = [
+        {
+            "trait": row["TRAIT"],
+            "status": row["STATUS"],
+            "strongest": row["LEAD"] or "",
+            **(
+                {"nearest gene": row["NEAREST_GENE"] or ""} if table["NEAREST_GENE"].count() else {}
+            ),
+            "p": "" if row["P_JOINT"] is None else plain_p(row["P_JOINT"]),
+            "signals": "" if row["N"] is None else f"{row['N_SIGNALS']:,}",
+            "samples": "" if row["N"] is None else f"{row['N']:,}",
+        }
+        for row in table.iter_rows(named=True)
+    ]
+    context.note("", *(aligned(lines, left=len(lines[0]) - 3) if lines else ()), "")
+    return result
 
 
 def _names(inputs: Inputs, context: Context) -> list[str]:
@@ -158,7 +178,7 @@ def _labels(names: Iterable[str]) -> list[str]:
 
 def _row(result: Any) -> dict[str, Any]:
     counts, signals = result.counts, result.signals
-    lead = signals.select("P_JOINT", LEAD="ID").head(1).to_dicts() or [{}]
+    lead = signals.select("P_JOINT", "NEAREST_GENE", LEAD="ID").head(1).to_dicts() or [{}]
     return {
         "STATUS": "ok",
         "N": counts["samples"],

@@ -20,9 +20,11 @@ from slsgwas.io.tsv import as_written
 
 # Names are text as written, even "NA" or "1e5". In any other column NA is missing.
 NAMES = {"ID", "ID_A", "ID_B", "FID", "IID", "CHROM", "A1", "A2", "A1_A", "A1_B", "LEAD", "SET"}
-NAMES |= {"#FID", "STRATUM", "TERM", "GENOTYPE"}
-WORDS = {"PENALTY", "GENE", "GENES", "STATUS", "BEST_SNP", "NOTE"}
+NAMES |= {"#FID", "STRATUM", "TERM", "GENOTYPE", "PREFIX"}
+WORDS = {"PENALTY", "GENE", "GENES", "STATUS", "BEST_SNP", "NOTE", "MESSAGE"}
+WORDS |= {"NEAREST_GENE", "GENE_A", "GENE_B"}
 WHOLE = {"POS", "START", "END", "LOCUS", "SCREEN_TOP", "CHOSEN", "N_SNPS", "N_SELECTED"}
+WHOLE |= {"SIGNAL", "NEAR", "SET_SIZE"}
 REAL = {"BETA", "BETA_STD", "OR", "P", "P_MARGINAL", "R", "WEIGHT", "LAMBDA1", "LAMBDA2"}
 
 
@@ -69,7 +71,9 @@ class FinishedRun:
         for name in needed:
             refuse_rows(rows, rows[name].is_null(), f"{name} is empty. Run the command again", path)
         lines = rows["LINE"].to_numpy()
-        return as_written(pl.DataFrame([_typed(rows[name], lines, path) for name in table.columns]))
+        names = NAMES | {"TRAIT"} if suffix.startswith("traits") else NAMES  # elsewhere, its values
+        columns = [rows[n] if n in names else _typed(rows[n], lines, path) for n in table.columns]
+        return as_written(pl.DataFrame(columns))
 
     def words(self, suffix: str) -> list[str]:
         """The entries of a list without a header, such as fitted.snplist."""
@@ -117,10 +121,7 @@ class UnsavedRun(FinishedRun):
 
 
 def _typed(column: pl.Series, lines: Ints, path: Path) -> pl.Series:
-    name = column.name
-    if name in NAMES:
-        return column
-    column = column.replace("NA", None)
+    name, column = column.name, column.replace("NA", None)
     if name in WORDS:
         return column
     if name not in REAL:

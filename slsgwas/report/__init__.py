@@ -11,7 +11,7 @@ FORMATS = ("png", "pdf", "svg")
 
 
 class Report(Subnetwork):
-    """The figure files, the model that leads the report, and the subnetworks to draw."""
+    """The figure files, the model that leads the report, and the places to draw."""
 
     format: Names = option("png", "LIST", "Save figures as png, pdf, svg or a comma list.")
     dpi: int = option(200, "N", "Dots per inch of PNG figures.", 50, 1200)
@@ -25,7 +25,11 @@ class Report(Subnetwork):
         False, "", "List removed samples, and each sample's components, by ID."
     )
     top_loci: int | None = option(
-        None, "N", "Top loci to draw.  [default: 3; 0 with --gene or --snp]", 0, 100
+        None,
+        "N",
+        "Top regions and subnetworks.  [default: 5 and 3; 0 with --gene or --snp]",
+        0,
+        100,
     )
     labels: Literal["snp", "gene"] = option("snp", "", "What names a node.")
 
@@ -41,7 +45,14 @@ class Report(Subnetwork):
         return comma_list([name.lower() for name in comma_list(self.format)])
 
     @property
+    def n_regions(self) -> int:
+        return self._top(5)
+
+    @property
     def n_loci(self) -> int:
+        return self._top(3)
+
+    def _top(self, usual: int) -> int:
         if self.top_loci is not None:
             return self.top_loci
-        return 0 if self.gene or self.snp else 3
+        return 0 if self.gene or self.snp else usual

@@ -2,28 +2,32 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import betaincinv, chdtri
 
+from slsgwas.analyses.screen.summary import gene_label
 from slsgwas.analyses.wording import scientific
 from slsgwas.data.chromosomes import number
 from slsgwas.genetics.score_test import FAMILY_ERROR
 from slsgwas.report import style
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section
+from slsgwas.report.signals import Found
 from slsgwas.report.sources import Source
+from slsgwas.report.style import LOG_P, SMALLEST_P
 
-SMALLEST_P = 1e-308  # a p-value that underflowed is drawn here
 ALL_DRAWN = 20_000  # beyond this, one point stands for those that it hides
 CELLS = 420, 150  # across and up; a cell is half a dot wide
 QQ_POINTS = 600
 MOST_LABELS = 10
 PLOT_WIDTH, PLOT_HEIGHT = 6.4, 2.3  # inches
-LOG_P = -pl.col("P").clip(SMALLEST_P).log10()
+MARK: dict[str, Any] = {"ls": "", "mec": "black", "mew": 0.35, "clip_on": False}
+DIAMOND = MARK | {"marker": "D", "ms": 3.4, "color": style.ORANGE}
+RING = MARK | {"marker": "o", "ms": 3.2, "color": "white", "mew": 0.5}
 
 
 def chromosome_order(names: Iterable[str]) -> list[str]:
@@ -33,47 +37,63 @@ def chromosome_order(names: Iterable[str]) -> list[str]:
     )
 
 
-def section(source: Source, fit: Fitted | None, prefix: str = "") -> Section:
-    """The tests of a screen or a fit. `fit` must have analysed the very same data."""
+def section(source: Source, found: Found | None, fit: Fitted | None, prefix: str = "") -> Section:
+    """The tests of a screen or a fit. `found` and `fit` must be of the very same data."""
     screened = source.command == "screen"
     tests = fit.marginal if fit and not screened else source.table("assoc.tsv", "ID CHROM POS P")
     title = "Single-marker tests" + (" of screen" if prefix else "")
     if not (n_tests := tests["P"].count()):
         return Section(title, source, notes=[f"No {source.noun} could be tested."])
-    kind = source.single_tests if screened else "score tests"
-    points = _points(tests, fit, source.noun != "SNP")
+    points = _points(tests, found, fit, source.noun != "SNP")
     level = FAMILY_ERROR / n_tests
     caption = (
-        f"{n_tests:,} {source.noun}s, one at a time, by {kind}. "
+        f"{n_tests:,} {source.noun}s, one at a time, by {source.single_tests}. "
         f"The dashed line is Bonferroni's 5% level (p = {scientific(level)})."
     )
+    marks, names = {}, {}
     if fit and points["SELECTED"].sum():
-        caption += f" Diamonds mark the selection of {fit.lead.name}; labels name top loci."
+        marks["SELECTED"] = f"Selected by {fit.lead.name}"
+        loci = fit.lead.rows(fit.loci).head(MOST_LABELS)["LEAD", "GENES"].rows()
+        names = {lead: (genes or lead).replace("%2C", ",") for lead, genes in loci}
+    if found and found.signals.height:
+        marks["SIGNAL"] = "Lead of a signal"
+        top = found.signals.filter(pl.col("NEAR").is_null()).head(MOST_LABELS).to_dicts()
+        names = {row["ID"]: gene_label(row) or row["ID"] for row in top}
+        if points.filter(pl.col("SIGNAL") > 0, pl.col("P") > level).height:
+            caption += " Signals follow the false discovery rate, so some lie below it."
     if n_tests > ALL_DRAWN:
         caption += " Points that others would hide are not drawn."
     if tests["P"].min() < SMALLEST_P:  # type: ignore[operator]
         caption += f" Smaller p-values than {scientific(SMALLEST_P)} are drawn at that value."
-    leads = fit.lead.rows(fit.loci) if fit else None
-    draw = partial(_draw_manhattan, points, level, leads, source.noun)
+    draw = partial(_draw_manhattan, points, level, marks, names, source.noun)
     manhattan = Chart(f"{prefix}manhattan", "Manhattan plot", caption, points, draw)
     return Section(title, source, [manhattan, _qq(tests, f"{prefix}qq")])
 
 
-def _points(tests: pl.DataFrame, fit: Fitted | None, matrix: bool) -> pl.DataFrame:
-    """The points to draw, with X along the genome. Without positions, the order stands in."""
-    selected = fit.lead.rows(fit.selected)["ID"] if fit else pl.Series([], dtype=pl.String)
-    placed = not matrix and (tests["POS"] > 0).mean() > 0.5  # type: ignore[operator]
-    along = pl.col("POS") if placed else pl.int_range(1, pl.len() + 1).over("CHROM")
-    points = tests.select("ID", "CHROM", "POS", "P", LOG10_P=LOG_P, X=along)
-    spans = points.group_by("CHROM").agg(LOW=pl.min("X"), HIGH=pl.max("X"))
+def end_to_end(places: pl.DataFrame) -> pl.Expr:
+    """X along the genome, for a table of CHROM and X along each chromosome."""
+    spans = places.group_by("CHROM").agg(LOW=pl.min("X"), HIGH=pl.max("X"))
     limits = {name: (low, high) for name, low, high in spans.rows()}
     gap = max(sum(high - low for low, high in limits.values()) // max(150, 6 * len(limits)), 1)
     shifts, end = {}, None
     for name in chromosome_order(limits):
         shifts[name] = 0 if end is None else end + gap - limits[name][0]
         end = shifts[name] + limits[name][1]
-    points = points.drop_nulls("P").with_columns(
-        pl.col("X") + pl.col("CHROM").replace_strict(shifts),
+    return pl.col("X") + pl.col("CHROM").replace_strict(shifts)
+
+
+def _points(
+    tests: pl.DataFrame, found: Found | None, fit: Fitted | None, matrix: bool
+) -> pl.DataFrame:
+    """The points to draw, with X along the genome. Without positions, the order stands in."""
+    selected = fit.lead.rows(fit.selected)["ID"] if fit else pl.Series([], dtype=pl.String)
+    leads = dict(found.signals["ID", "SIGNAL"].rows()) if found else {}
+    placed = not matrix and (tests["POS"] > 0).mean() > 0.5  # type: ignore[operator]
+    along = pl.col("POS") if placed else pl.int_range(1, pl.len() + 1).over("CHROM")
+    points = tests.select("ID", "CHROM", "POS", "P", LOG10_P=LOG_P, X=along)
+    points = points.with_columns(end_to_end(points)).drop_nulls("P")
+    points = points.with_columns(
+        SIGNAL=pl.col("ID").replace_strict(leads, default=None, return_dtype=pl.Int64),
         SELECTED=pl.col("ID").is_in(selected.implode()).cast(pl.Int64),
     )
     if points.height > ALL_DRAWN:
@@ -83,13 +103,15 @@ def _points(tests: pl.DataFrame, fit: Fitted | None, matrix: bool) -> pl.DataFra
         )
         cell = across * (CELLS[1] + 1) + up
         best = pl.col("P") == pl.min("P").over("CHROM")
-        points = points.filter(cell.is_first_distinct() | best | (pl.col("SELECTED") == 1))
+        marked = (pl.col("SELECTED") == 1) | pl.col("SIGNAL").is_not_null()
+        points = points.filter(cell.is_first_distinct() | best | marked)
     return points.sort("X", maintain_order=True).rename({"LOG10_P": "MINUS_LOG10_P"})
 
 
 def _draw_manhattan(
-    points: pl.DataFrame, level: float, loci: pl.DataFrame | None, noun: str
+    points: pl.DataFrame, level: float, marks: dict[str, str], names: dict[str, str], noun: str
 ) -> Figure:
+    """`marks` has the legend's text by column, and `names` the labels by ID."""
     figure = Figure((style.WIDTH, PLOT_HEIGHT + 0.65))
     width, height = figure.get_size_inches()
     axes = figure.add_axes((0.52 / width, 0.42 / height, PLOT_WIDTH / width, PLOT_HEIGHT / height))
@@ -115,40 +137,18 @@ def _draw_manhattan(
     else:
         axes.locator_params("x", integer=True)
         axes.set_xlabel(f"{noun[0].upper()}{noun[1:]}s in order")
-    if loci is not None and (marked := points.filter(SELECTED=1)).height:
-        look = {"ms": 3.4, "mec": "black", "mew": 0.35, "color": style.ORANGE, "clip_on": False}
-        label = f"Selected by {loci['PENALTY'][0]}"
-        axes.plot(marked["X"], marked["MINUS_LOG10_P"], "D", label=label, **look)  # type: ignore[arg-type]
-        axes.legend(**style.ABOVE)
-        leads = loci.head(MOST_LABELS).join(marked, left_on="LEAD", right_on="ID")
-        _label(axes, leads.sort("LOCUS"), points, -np.log10(level))
+    handles, last = [], next(reversed(marks), None)
+    for column, label in marks.items():
+        marked, look = points.filter(pl.col(column) > 0), RING if column != last else DIAMOND
+        handles += axes.plot(marked["X"], marked["MINUS_LOG10_P"], label=label, **look)
+    if handles:
+        axes.legend(handles=handles[::-1], ncols=2, **style.ABOVE)
+    named = points.filter(pl.col("ID").is_in(list(names)))
+    at = {name: (along, up) for name, along, up in named["ID", "X", "MINUS_LOG10_P"].rows()}
+    labels = [(*at[name], style.short(text, 22)) for name, text in names.items() if name in at]
+    plot = PLOT_WIDTH, PLOT_HEIGHT
+    style.label_points(axes, labels, np.column_stack([x, y]), plot, -np.log10(level))
     return figure
-
-
-def _label(axes: Axes, leads: pl.DataFrame, points: pl.DataFrame, line: float) -> None:
-    """Name each lead at the nearest free spot, or not at all. All sizes are in inches."""
-    (left, right), top = axes.get_xlim(), axes.get_ylim()[1]
-    scale, origin = np.array([PLOT_WIDTH / (right - left), PLOT_HEIGHT / top]), np.array([left, 0])
-    taken = (points.select("X", "MINUS_LOG10_P").to_numpy() - origin) * scale
-    for lead in leads.iter_rows(named=True):
-        text = style.short((lead["GENES"] or lead["LEAD"]).replace("%2C", ","), 22)
-        at = np.array([lead["X"], lead["MINUS_LOG10_P"]])
-        point, half = (at - origin) * scale, np.array([style.inches(text) / 2 + 0.035, 0.075])
-        rises = np.arange(0, 1.3, 0.04)
-        offsets = [(side * (half[0] + 0.03), rise) for rise in rises for side in (0, 1, -1)]
-        for offset in offsets:
-            centre = point + offset
-            inside = (centre > half).all() and (centre + half < (PLOT_WIDTH, PLOT_HEIGHT)).all()
-            off_line = abs(centre[1] - line * scale[1]) > 0.06
-            if inside and off_line and not (abs(taken - centre) < half).all(axis=1).any():
-                stem = np.linspace(point, np.clip(point, centre - half * 0.8, centre + half * 0.8))
-                axes.plot(*(stem[[0, -1]] / scale + origin).T, color=style.GREY, lw=0.4, zorder=1)
-                x, y = centre / scale + origin
-                axes.text(x, y, text, ha="center", va="center", size=style.SMALL)
-                across = np.linspace(-1, 1, 40)
-                body = [centre + half * (step, up) for step in across for up in (-0.6, 0.6)]
-                taken = np.vstack([taken, stem, body])
-                break
 
 
 def _qq(tests: pl.DataFrame, name: str) -> Chart:

@@ -1,17 +1,19 @@
-"""The methods text: a paragraph per run, from its record, and the papers that it cites."""
+"""The methods text: each run in turn, from its record, and the papers that it cites."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from slsgwas.analyses.fit import Screening, parse_grid
+from slsgwas.analyses.fit.summary import accuracy as measured
 from slsgwas.analyses.network import Network
 from slsgwas.analyses.wording import MEASURES, capital, counted, listed, percent
+from slsgwas.data.models import BLEND
 from slsgwas.genetics.ld import edge_cutoff
 from slsgwas.genetics.loci import LOCUS_R
-from slsgwas.report import removals
+from slsgwas.report import methods_signals, removals
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.sources import Source, Sources
 
@@ -21,6 +23,12 @@ PENALTIES = {
     "mcp": "MCP alone (Zhang 2010)",
     "enet": "the elastic net (Zou and Hastie 2005)",
     "lasso": "the lasso (Tibshirani 1996)",
+}
+AGAIN = {
+    "network": "the network penalty",
+    "mcp": "MCP alone",
+    "enet": "the elastic net",
+    "lasso": "the lasso",
 }
 # The parameters beside λ1 that each penalty has.
 SHAPES = {"network": ["lambda2", "gamma"], "mcp": ["gamma"], "enet": ["alpha"], "lasso": []}
@@ -32,30 +40,65 @@ class Methods:
     """Every number and choice in it is read from the runs' own files."""
 
     def __init__(self, sources: Sources, fit: Fitted | None) -> None:
-        self.paragraphs = []
+        self.paragraphs: list[str] = []
+        self._said: set[str] = set()
+        self._named: set[str] = set()
         described: list[Source] = []
         for source in sources:
-            version, seed = source.record["version"], source.record["seed"]
-            opening = "The analysis" if source is sources.main else "A separate run"
-            sentences = [f"{opening} used slsgwas {version} ({source.command}, seed {seed})."]
+            twin, sentences = None, []
             if source.command not in OWN_SAMPLE:
-                if twin := next((each for each in described if _same_data(source, each)), None):
-                    sentences.append(f"Its data and filters were those of the {twin.command} run.")
-                else:
-                    sentences += _sample(source)
-                    described.append(source)
+                twin = next((each for each in described if _same_data(source, each)), None)
+                described.append(source)
+                sentences = [] if twin else list(_sample(source))
+            sentences.insert(0, _opening(source, sources.main, twin))
+            if "cohort" in source.record:
+                found = list(methods_signals.describe(source))
+                if not (twin and self._said.issuperset(found)):
+                    self._add(sentences)
+                    # Another sample's numbers must stay, even where they happen to agree.
+                    sentences = self._new(found) if twin else found
+                    self._said.update(found)
             if fit and source is fit.source:
-                sentences += _fit(fit)
+                self._add(sentences)
+                sentences = self._new(_fit(fit))
             elif source.command in WRITERS:
-                sentences += WRITERS[source.command](source)
-            self.paragraphs.append(" ".join(sentences))
+                sentences += self._new(WRITERS[source.command](source))
+            self._add(sentences)
         lines = files("slsgwas.report").joinpath("references.txt").read_text("utf-8").splitlines()
         cited = " ".join(self.paragraphs)
         self.references = [line.split("|")[1] for line in lines if line.split("|")[0] in cited]
 
+    def _new(self, sentences: Iterable[str]) -> list[str]:
+        """The sentences that no earlier run has said."""
+        fresh = [each for each in sentences if each not in self._said]
+        self._said.update(fresh)
+        return fresh
+
+    def _add(self, sentences: list[str]) -> None:
+        """Add a paragraph. Only a penalty's first mention describes and cites it."""
+        text = " ".join(sentences)
+        for name, description in PENALTIES.items():
+            if name in self._named:
+                text = text.replace(description, AGAIN[name])
+            elif description in text:
+                self._named.add(name)
+        self.paragraphs += [text] if text else []
+
     @property
     def text(self) -> str:
         return "\n\n".join([*self.paragraphs, "\n".join(self.references)]).strip() + "\n"
+
+
+def _opening(source: Source, main: Source, twin: Source | None) -> str:
+    version, seed = source.record["version"], source.record["seed"]
+    if source is main:
+        command = source.settings.get("of", source.command)
+        return f"The analysis used slsgwas {version} ({command}, seed {seed})."
+    same = (version, seed) == (main.record["version"], main.record["seed"])
+    return (
+        f"We also ran {source.command}{'' if same else f' (slsgwas {version}, seed {seed})'}"
+        f"{f', with the data and filters of {twin.command}' if twin else ''}."
+    )
 
 
 def _same_data(one: Source, other: Source) -> bool:
@@ -99,7 +142,9 @@ def _fit(fit: Fitted) -> Iterator[str]:
     settings, counts = source.settings, source.counts
     penalties = [model.penalty for model in fit.shown]
     names = [each.name for each in saved.covariates]
-    if settings["pcs"]:
+    if signals := "cohort" in source.record:
+        names = ["the same covariates"] * bool(methods_signals.adjustments(source))
+    elif settings["pcs"]:
         names = [
             name for name in names if name not in [f"PC{k + 1}" for k in range(settings["pcs"])]
         ]
@@ -121,13 +166,17 @@ def _fit(fit: Fitted) -> Iterator[str]:
         yield _network(source, saved.n_samples)
     if tuned:
         baseline = "the covariates" if names else "the intercept"
-        yield from _tuning(source, _grids(fit), noun, baseline)
+        yield from _tuning(source, _grids(fit))
+        yield from _rule(settings["rule"], noun, baseline, signals=signals)
     else:
         yield "Nothing was tuned: the last converged model on the path of λ1 was reported."
-    if fit.selected.height:
+    if signals and tuned and settings["rule"] == "guarded":
+        if fit.selected.height:
+            yield f"Of a model's {noun}s, those that tag a signal are listed as selected."
+    elif fit.selected.height:
         reach = "" if fit.matrix else f" within {settings['window_kb']:,g} kb"
         yield (
-            f"Selected {noun}s were clumped into loci around the largest effects "
+            f"Selected {noun}s{' that tag no signal' * signals} were clumped into loci around the largest effects "
             f"(r² > {LOCUS_R**2:.2g}{reach})."
         )
     for model in fit.shown:
@@ -136,26 +185,31 @@ def _fit(fit: Fitted) -> Iterator[str]:
         size = f" of the top {model.screen_top:,}" if len(fit.sizes) > 1 else ""
         found = f"no {noun}"
         if count := summary["n_selected"]:
-            loci = counted(model.rows(fit.loci).height, "locus")
+            loci = counted(model.rows(fit.selected)["LOCUS"].n_unique(), "locus")
             found = f"{counted(count, noun)} in {loci} ({', '.join(values)})"
+            if (chosen := model.rows(fit.selected).height) < count:
+                found = f"{chosen:,} of its {counted(count, noun)} ({', '.join(values)})"
         name = {"mcp": "MCP", "enet": "elastic-net"}.get(model.penalty, model.penalty)
         accuracy = _accuracy(summary)
         yield f"The {name} model{size} selected {found}{accuracy and f', with {accuracy}'}."
+    if blend := source.record["all_models"].get(BLEND):
+        accuracy = _accuracy(blend)
+        yield (
+            f"A polygenic score blended the best penalised model with ridge regressions on all "
+            f"{noun}s, in the proportions that predicted best in tuning"
+            f"{accuracy and f', with {accuracy}'}."
+        )
     if tested := counts.get("holdout_samples_tested"):
-        alone = _accuracy(fit.summary(fit.lead), "_covariates") if names else ""
+        alone = _accuracy(fit.summary(fit.lead), covariates=True) if names else ""
         yield f"Test accuracy was measured in {tested:,} of the samples set aside."
         if alone:
             yield f"It includes the covariates, which alone had {alone}."
 
 
-def _accuracy(summary: Settings, ending: str = "") -> str:
-    for key, name in [("auc", "AUC"), ("r2", "R²")]:
-        if (found := summary.get("holdout", {}).get(key + ending)) and found[
-            "estimate"
-        ] is not None:
-            limits = "" if found["low"] is None else " (95% CI {low:.3f} to {high:.3f})"
-            return f"a test {name} of {found['estimate']:.3f}{limits.format(**found)}"
-    return ""
+def _accuracy(summary: Settings, *, covariates: bool = False) -> str:
+    """That in the holdout, if there was one."""
+    found = measured(summary, covariates=covariates) if "holdout" in summary else ""
+    return found.replace("an ", "a test ", 1).replace("R2", "R²")
 
 
 def _screening(settings: Settings) -> Screening:
@@ -199,23 +253,23 @@ def _grids(fit: Fitted) -> list[str]:
     return grids
 
 
-def _tuning(source: Source, grids: list[str], term: str, baseline: str) -> Iterator[str]:
+def _tuning(source: Source, grids: list[str]) -> Iterator[str]:
     settings, counts = source.settings, source.counts
     how = f"{settings['folds']}-fold cross-validation{_grouping(source)}"
     if settings["validation"]:
         how = f"{counted(counts['validation_samples'], 'validation sample')} kept out of the fit"
     yield f"We chose {listed(grids)} by the {MEASURES[settings['measure']]} in {how}."
-    yield from _rule(settings["rule"], term, baseline)
 
 
-def _rule(rule: str, term: str, baseline: str) -> Iterator[str]:
+def _rule(rule: str, term: str, baseline: str, *, signals: bool) -> Iterator[str]:
+    """Without `signals`, as for interactions and in earlier releases, the guard is Bonferroni's."""
     if rule == "1se":
         yield "We took the largest λ1 within one standard error of the best."
     if rule == "guarded":
+        evidence = "there was a signal" if signals else f"some {term} passed Bonferroni's 5% level"
         yield (
-            f"The best model's {term}s were reported only if its held-out deviance beat that of "
-            f"{baseline} alone by two standard errors, or some {term} was significant on its own "
-            "at Bonferroni's 5% level."
+            f"The best model was kept only if {evidence}, or if its held-out deviance beat that "
+            f"of {baseline} alone by two standard errors."
         )
 
 
@@ -227,8 +281,8 @@ def _adjusted(source: Source) -> str:
         names += given.split(",") if isinstance(given, str) else given
     elif settings["covar"]:
         names.append("every column of the covariate table")
-    if settings["pcs"]:
-        names.append(counted(settings["pcs"], "principal component"))
+    if count := settings["pcs"] or source.counts.get("ancestry_components"):
+        names.append(counted(count, "principal component"))
     return f", adjusted for {listed(names)}" if names else ""
 
 
@@ -265,11 +319,15 @@ def _stability(source: Source) -> Iterator[str]:
 
 def _screen(source: Source) -> Iterator[str]:
     counts = source.counts
-    yield (
-        f"We tested {counted(counts['tests'], source.noun)} one at a time by {source.single_tests} "
-        f"in {'logistic' if 'cases' in counts else 'linear'} regression{_adjusted(source)}; "
-        f"{counts['hits']:,} passed Bonferroni's 5% level."
-    )
+    tested = counted(counts["tests"], source.noun)
+    if source.single_tests.startswith("score"):  # described with the signals
+        yield f"Of {tested} tested one at a time, {counts['hits']:,} passed Bonferroni's 5% level."
+    else:
+        yield (
+            f"We tested {tested} one at a time by {source.single_tests} in "
+            f"{'logistic' if 'cases' in counts else 'linear'} regression{_adjusted(source)}; "
+            f"{counts['hits']:,} passed Bonferroni's 5% level."
+        )
     if counts["firth"]:
         yield f"Firth's correction (Firth 1993) was used for {counted(counts['firth'], 'test')}."
     if (inflation := source.record["genomic_inflation"]) is not None:
@@ -290,7 +348,8 @@ def _interact(source: Source) -> Iterator[str]:
         f"not penalised{prior}."
     )
     if "held_out" in found:
-        yield from _tuning(source, ["the penalty"], "interaction", "the main effects")
+        yield from _tuning(source, ["the penalty"])
+        yield from _rule(source.settings["rule"], "interaction", "the main effects", signals=False)
     terms = counted(found["n_terms"], "interaction term")
     yield f"Of {terms}, we kept {found['n_selected'] or 'none'}."
 
@@ -341,11 +400,32 @@ def _study(source: Source) -> Iterator[str]:
         how = f"{settings['folds']}-fold cross-validation"
         how = "a separate validation sample" if settings["validation"] else how
         yield f"Models were tuned by the {MEASURES[settings['measure']]} in {how}."
-        yield from _rule(settings["rule"], "predictor", "the intercept")
+        yield from _rule(settings["rule"], "predictor", "the intercept", signals="fdr" in settings)
     yield f"True and false positives were counted in {table['UNIT'][0]}."
 
 
+def _traits(source: Source) -> Iterator[str]:
+    done = source.table("traits.tsv", "STATUS").filter(STATUS="ok").height
+    yield (
+        f"Each of {counted(done, 'trait')} was analysed on its own, in the samples that had it. "
+        f"Signals were reported at a false discovery rate of {percent(source.settings['fdr'])} "
+        "within each trait (Benjamini and Hochberg 1995), with no correction for the number of "
+        "traits."
+    )
+
+
+def _predict(source: Source) -> Iterator[str]:
+    counts, tested = source.counts, source.table("accuracy.tsv", "N")["N"][0]
+    yield (
+        f"The {source.record['model']} model was tested in {counted(tested, 'sample')}, whose data "
+        f"had {counts['model_variants_used']:,} of its "
+        f"{counted(counts['model_variants'], source.noun)}."
+    )
+
+
 WRITERS = {
+    "traits": _traits,
+    "predict": _predict,
     "stability": _stability,
     "screen": _screen,
     "interact": _interact,
@@ -353,4 +433,4 @@ WRITERS = {
     "pca": _pca,
     "study": _study,
 }
-OWN_SAMPLE = ("study", "interact")  # their paragraphs say what they ran on
+OWN_SAMPLE = ("study", "interact", "traits", "predict")  # their paragraphs say what they ran on

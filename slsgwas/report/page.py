@@ -10,8 +10,6 @@ import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slsgwas import __version__
-from slsgwas.analyses.wording import counted
-from slsgwas.report.fitted import Fitted
 from slsgwas.report.methods import Methods
 from slsgwas.report.parts import Section
 from slsgwas.report.sources import Sources
@@ -24,13 +22,13 @@ class Grid(NamedTuple):
     """A table as text. `numeric` holds each column's name, and whether it sorts as numbers."""
 
     numeric: dict[str, bool]
-    rows: list[list[tuple[str, Any]]]  # each cell as shown, and its exact value if that differs
+    rows: list[tuple[tuple[str, Any], ...]]  # each cell as shown, and the value to sort it by
     total: int
 
 
 def page(
     sources: Sources,
-    fit: Fitted | None,
+    answer: Mapping[str, str],
     sections: Sequence[Section],
     methods: Methods,
     images: Mapping[str, bytes],
@@ -52,7 +50,7 @@ def page(
     }
     return environment.get_template("page.html").render(
         name=Path(sources.run.prefix).name,
-        headline=_headline(fit) if fit else None,
+        answer=answer,
         notes=[*sources.left_out, *notes],
         sources=sources,
         sections=sections,
@@ -63,23 +61,17 @@ def page(
     )
 
 
-def _headline(fit: Fitted) -> str:
-    selected, loci = fit.lead.rows(fit.selected), fit.lead.rows(fit.loci)
-    found = f"{counted(selected.height, fit.noun)} in {counted(loci.height, 'locus')}"
-    return (
-        f"{fit.saved.trait} ({fit.saved.trait_type}), {counted(fit.saved.n_samples, 'sample')}: "
-        f"{fit.lead.name} selected {found if selected.height else 'nothing'}."
-    )
-
-
-def _grid(table: pl.DataFrame, most: int) -> Grid:
-    """The first rows, less the columns that are empty throughout."""
-    filled = [column.name for column in table if column.count() or table.is_empty()]
-    shown = table.select(filled).head(most)
-    rows = [list(map(_cell, row)) for row in shown.iter_rows()]
-    return Grid(
-        {name: kind.is_numeric() for name, kind in shown.schema.items()}, rows, table.height
-    )
+def _grid(table: pl.DataFrame, most: int, texts: Mapping[str, Sequence[str]] = {}) -> Grid:
+    """The first rows, less the columns that are empty throughout. `texts` are a `Table`'s."""
+    shown = table.select(each.name for each in table if each.count() or table.is_empty()).head(most)
+    columns = [
+        [(text, _cell(value)[1]) for text, value in zip(texts[each.name], each, strict=False)]
+        if each.name in texts
+        else map(_cell, each)
+        for each in shown
+    ]
+    numeric = {name: kind.is_numeric() for name, kind in shown.schema.items()}
+    return Grid(numeric, list(zip(*columns, strict=True)), table.height)
 
 
 def _cell(value: Any) -> tuple[str, Any]:

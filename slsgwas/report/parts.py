@@ -1,6 +1,6 @@
 """What a report is made of."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -29,13 +29,18 @@ class Chart:
 
 @dataclass(frozen=True)
 class Table:
-    """A sortable table. `suffix` names the run's file that has all of its rows."""
+    """A sortable table. `suffix` names the run's file that has all of its rows.
+
+    `texts` stand for some columns' values, and `links` lead from row numbers to figures' names.
+    """
 
     name: str
     title: str
     rows: pl.DataFrame
     suffix: str
     folded: bool = False
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    links: Mapping[int, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,3 +52,4 @@ class Section:
     charts: Sequence[Chart] = ()
     tables: Sequence[Table] = ()
     notes: Sequence[str] = ()
+    text: str = ""  # says once how to read it all

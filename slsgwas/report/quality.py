@@ -1,6 +1,7 @@
 """The QC flow and the principal components."""
 
 import textwrap
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +11,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyBboxPatch
 from matplotlib.ticker import MaxNLocator
 
-from slsgwas.analyses.wording import capital
 from slsgwas.report import removals, style
 from slsgwas.report.parts import Chart, Section, Table
 from slsgwas.report.sources import Source
@@ -89,45 +89,35 @@ def pca_section(source: Source, ids: bool) -> Section:
         f"{scores.height:,} samples on the leading components of "
         f"{source.counts['pca_variants']:,} autosomal SNPs, and the eigenvalues."
     )
-    draw = partial(_draw_components, scores, values)
+    draw = partial(draw_components, scores, values)
     more = {"eigenvalues": values}
     chart = Chart("pca", "Principal components", caption, scores, draw, more, private=not ids)
     return Section("Principal components", source, [chart])
 
 
-def fitted_components(source: Source, binary: bool, ids: bool) -> Section:
-    scores = source.table("fitted-pcs.tsv", "FID IID TRAIT PC1")
-    scores = scores.select(*["FID", "IID"] * ids, *["TRAIT"] * binary, DRAWN)
-    caption = "The leading components among those that the fit adjusted for."
-    draw = partial(_draw_components, scores, None, binary)
-    chart = Chart(
-        "fit-pcs", "Principal components of the fit", caption, scores, draw, private=not ids
-    )
-    return Section("Principal components of the fit", source, [chart])
-
-
-def _draw_components(
-    scores: pl.DataFrame, values: pl.DataFrame | None, by_status: bool = False
+def draw_components(
+    scores: pl.DataFrame, values: pl.DataFrame | None, names: Sequence[str] = ()
 ) -> Figure:
+    """Samples on PC1 to PC4, and any eigenvalues. `names` are those of a TRAIT of 0 and 1."""
     pairs = [pair for pair in [("PC1", "PC2"), ("PC3", "PC4")] if pair[1] in scores]
     count = max(len(pairs), 1) + (values is not None)
-    figure, axes = style.panels(count, width=min(style.WIDTH / count, 3), height=2.4, columns=3)
-    groups = {"samples": scores}
-    if by_status:
-        groups = {"controls": scores.filter(TRAIT=0), "cases": scores.filter(TRAIT=1)}
-    size = 2.4 if scores.height < 10_000 else 1
+    figure, axes = style.panels(count, width=min(style.WIDTH / count, 3.5), height=2.6, columns=3)
+    groups = {name: scores.filter(TRAIT=k) for k, name in enumerate(names)} or {"": scores}
+    size = 2.4 if scores.height < 3000 else 1.6 if scores.height < 10_000 else 1
     for (name, rows), colour, marker in zip(groups.items(), style.COLOURS, "o^", strict=False):
-        look = {"color": colour, "alpha": 0.6, "label": capital(name)}
+        look = {"color": colour, "alpha": 0.6, "label": name}
         for panel, (x, y) in zip(axes, pairs, strict=False):
             panel.plot(rows[x], rows[y], marker, ms=size, mew=0, rasterized=True, **look)  # type: ignore[arg-type]
             panel.set(xlabel=x, ylabel=y)
         if not pairs:
-            axes[0].hist(rows["PC1"], np.histogram_bin_edges(scores["PC1"], 40), **look)  # type: ignore[arg-type]
+            edges = np.histogram_bin_edges(scores["PC1"], 40)
+            axes[0].stairs(np.histogram(rows["PC1"], edges)[0], edges, fill=True, **look)  # type: ignore[arg-type]
             axes[0].set(xlabel="PC1", ylabel="Samples")
     for panel in axes:
         panel.locator_params(nbins=4)
-    if by_status:
-        axes[0].legend(ncols=2, markerscale=4 / size, **style.ABOVE)
+    if names:
+        keys, _ = axes[0].get_legend_handles_labels()
+        figure.legend(handles=keys, ncols=2, markerscale=4 / size, loc="outside upper left")
     if values is not None:
         axes[-1].plot(values["COMPONENT"], values["EIGENVALUE"], "o-", color=style.BLUE)
         axes[-1].set(xlabel="Component", ylabel="Eigenvalue")

@@ -41,6 +41,11 @@ def filters(source: Source, axis: str) -> dict[str, str]:
         return found
     if settings["geno"] < 1:
         found["geno"] = f"missing in more than {percent(settings['geno'])} of samples"
+    if settings.get("min_info") and "variants_removed_info" in source.counts:
+        found["info"] = f"with an imputation quality (INFO) below {settings['min_info']:g}"
+    if "variants_removed_test_missing" in source.counts:
+        level = scientific(settings["test_missing"], 6)
+        found["test_missing"] = f"missing unequally in cases and controls (p < {level})"
     if settings["hwe"] and source.noun == "SNP":
         where = HWE_SAMPLES.get(settings["hwe_in"], "") if source.counts.get("controls") else ""
         found["hwe"] = f"failing {HWE_TEST} at p < {scientific(settings['hwe'], 6)}{where}"

@@ -16,6 +16,7 @@ from slsgwas.report.association import chromosome_order
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.parts import Chart, Section, Table
 
+SHRUNKEN = "BETA", "BETA_STD", "OR"
 MOST_GROUPS = 15  # every combination of four models
 Groups = Mapping[str, Mapping[str, ModelId]]  # by panel, the compared models by name
 
@@ -28,7 +29,8 @@ def models_section(fit: Fitted) -> Section:
         rows.append(
             {
                 "MODEL": model.name,
-                "N_SELECTED": summary["n_selected"],
+                "N_EFFECTS": summary["n_selected"],
+                "N_SELECTED": model.rows(fit.selected).height,
                 "N_LOCI": model.rows(fit.loci).height,
                 **{
                     name.upper(): summary[name] for name in ("lambda1", "lambda2", "gamma", "alpha")
@@ -46,9 +48,7 @@ def models_section(fit: Fitted) -> Section:
 
 def loci_section(fit: Fitted) -> Section:
     if fit.selected.is_empty():
-        return Section(
-            "Loci", fit.source, notes=[f"No {fit.noun} was selected, so there is no locus."]
-        )
+        return Section("Loci", fit.source)
     keys = ["PENALTY", "SCREEN_TOP"]
     effects = fit.selected.select(*keys, "A1", "BETA", "OR", "P_MARGINAL", LEAD="ID")
     loci = fit.loci.join(effects, [*keys, "LEAD"], "left", nulls_equal=True, maintain_order="left")
@@ -63,17 +63,24 @@ def loci_section(fit: Fitted) -> Section:
         table = table.with_columns(pl.col("^GENES?$").str.replace_all("%2C", ","))
         unused = ["CHROM", "POS", "START", "END", "A1", "A2"] if fit.matrix else []
         unused += ["SCREEN_TOP"] if len(fit.sizes) == 1 else []
-        return table.drop(unused, strict=False)
+        table = table.drop(*unused, "EFFECT_TYPE", strict=False)
+        return table.rename({name: f"SHRUNKEN_{name}" for name in SHRUNKEN}, strict=False)
 
+    has_signals = "association" in fit.source.record
     tables = [
-        Table("loci", "Loci, with the effect of each lead", arranged(loci), "loci.tsv"),
+        Table("loci", "Loci, with each lead's effect", arranged(loci), "loci.tsv", has_signals),
         Table("selected", f"Selected {fit.noun}s", arranged(fit.selected), "selected.tsv", True),
     ]
-    return Section("Loci", fit.source, tables=tables)
+    text = (
+        "The penalty shrinks these effects, which suits prediction. P_MARGINAL is each "
+        f"{fit.noun}'s unpenalised test alone." + " Quote the signals' effects." * has_signals
+    )
+    return Section("Loci", fit.source, tables=tables, text=text)
 
 
 def comparison_section(fit: Fitted) -> Section:
-    charts = [] if fit.matrix else [_chromosomes(fit)]
+    counted = fit.of_shown(fit.selected).height or fit.source.wrote("screened.tsv")
+    charts = [_chromosomes(fit)] if counted and not fit.matrix else []
     if len(fit.shown) > 1 and fit.of_shown(fit.selected).height:
         groups = {"": {model.penalty: model for model in fit.shown}}
         charts.append(_overlap(fit, "penalties", "penalties", groups, fit.size_note))

@@ -18,12 +18,15 @@ from slsgwas.options import flag
 from slsgwas.runtime.record import identify, suffixes_of
 
 # The first of these that a prefix holds is the run that the others are compared with.
-COMMANDS = ("fit", "stability", "screen", "interact", "pathways", "qc", "pca", "study")
+OF_ONE_TRAIT = ("fit", "stability", "screen", "interact", "pathways")
+COMMANDS = ("traits", *OF_ONE_TRAIT, "qc", "pca", "study", "predict")
+OWN_DATA = ("study", "predict")
 WITHOUT_TRAIT = ("qc", "pca")
 # What else decides the samples, variants and covariates of an analysis.
 FILES = ("covar", "keep", "remove", "extract", "exclude", "gene_set", "validation")
 VALUES = ["covar_name", "sex", "pcs", "chr", "chr_set", "gene_set_name", "trait", "holdout"]
 VALUES += ["missing_code", "covar_type"]
+EVIDENCE = ["structure", "transform", "fdr"]  # which only the commands that test compare
 GENOTYPE_SUFFIXES = {suffix for each in FILESET_SUFFIXES.values() for suffix in each} | {".zst"}
 # The folders of an absolute path, alone or after a flag's "=".
 FOLDERS = re.compile(r"(^|=)(~?/.*/|~?/)", re.DOTALL)
@@ -60,7 +63,13 @@ class Source:
 
     @property
     def single_tests(self) -> str:
-        """The tests of a screen."""
+        """The tests behind a screen's assoc.tsv, or a fit's marginal.tsv."""
+        settings = self.settings
+        if self.record.get("association", {}).get("mixed_model"):
+            return "score tests in the mixed model"
+        transformed = settings.get("transform") in ("auto", "rank")
+        if self.command == "fit" or settings.get("structure") == "auto" or transformed:
+            return "score tests"
         return "Wald tests" if "cases" in self.counts else "t tests"
 
     @property
@@ -112,7 +121,8 @@ class Source:
     def genotypes(self) -> set[str]:
         files = [f for f in self.record["inputs"] if Path(f["path"]).suffix in GENOTYPE_SUFFIXES]
         sums = {self.digest(file) for file in files if self.digest(file) != self.checksum("genes")}
-        return sums or {self.checksum("matrix") or self.command}
+        single = filter(None, map(self.checksum, ["matrix", "vcf", "bgen"]))
+        return sums or {next(single, self.command)}
 
     def other_trait(self, other: Source) -> bool:
         # A file with a single trait needs no name.
@@ -129,6 +139,8 @@ class Source:
         mine, theirs = self.settings, other.settings
         names = [name for name in FILES if self.checksum(name) != other.checksum(name)]
         names += [name for name in values if (mine.get(name) or 0) != (theirs.get(name) or 0)]
+        if "association" in self.record and "association" in other.record:
+            names += [name for name in EVIDENCE if mine[name] != theirs[name]]
         if mine.get("gene_set") and theirs.get("gene_set"):
             names += ["genes"] * (self.checksum("genes") != other.checksum("genes"))
             names += ["gene_flank_kb"] * (mine["gene_flank_kb"] != theirs["gene_flank_kb"])
@@ -141,6 +153,10 @@ class Sources:
     def __init__(self, run: FinishedRun) -> None:
         self.run = run
         found = [Source(run, record) for name in COMMANDS if (record := run.record(name))]
+        found = [each for each in found if each.command != "predict" or each.wrote("accuracy.tsv")]
+        latest = (r["command"] for r in run.records() if r["command"] in ("traits", *OF_ONE_TRAIT))
+        if next(latest, None) != "traits":  # a later run of one trait takes the prefix over
+            found = [each for each in found if each.command != "traits"]
         if not found:
             raise InputError(_nothing_to_report(run))
         self.main, *others = found
@@ -162,7 +178,7 @@ class Sources:
 
     def caveats(self, source: Source) -> Sequence[str]:
         """How a run's data differ from the main run's."""
-        if source.command == "study" or source is self.main:
+        if source.command in OWN_DATA or source is self.main:
             return []
         if source.genotypes != self.main.genotypes:
             return [f"This run made the fileset that {self.main.command} analysed."]
@@ -173,16 +189,18 @@ class Sources:
 
     def _unrelated(self, source: Source) -> str | None:
         main = self.main
-        if source.command == "study":
+        if source.command in ("interact", "predict") and main.command == "fit":
+            model = main.digest(identify(main.path("model.json")))
+            if source.checksum("model") != model:
+                return "it used another model than this fit's"
+        if source.command in OWN_DATA:
             return None
+        if main.command == "traits" and source.command in OF_ONE_TRAIT:
+            return "a later run of several traits has this prefix"
         if source.genotypes != main.genotypes and not self._made_fileset(source):
             return f"its genotype files do not match those of {main.command}"
         if source.command not in WITHOUT_TRAIT and source.other_trait(main):
             return f"its trait or --pheno file does not match that of {main.command}"
-        if source.command == "interact" and main.command == "fit":
-            model = main.digest(identify(main.path("model.json")))
-            if source.checksum("model") != model:
-                return "it used another model than this fit's"
         return None
 
     def _made_fileset(self, source: Source) -> bool:
@@ -192,7 +210,7 @@ class Sources:
 
 
 def _nothing_to_report(run: FinishedRun) -> str:
-    path, wanted = run.path("run.json"), listed(COMMANDS, "or")
+    path, wanted = run.path("run.json"), listed([*COMMANDS[1:-1], "predict --pheno"], "or")
     if not run.has("run.json"):
         return f"There is no {path}.\nGive the --out prefix of a finished {wanted}."
     if not run.records():

@@ -9,6 +9,7 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
@@ -16,11 +17,15 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from slsgwas.arrays import Floats
 from slsgwas.report.parts import Chart
 
 WIDTH, HALF = 7.0, 3.4  # inches: two columns of a journal, and one
 SMALL = 7  # points
 LONGEST_LABEL = 28
+SMALLEST_P = 1e-308  # a p-value that underflowed is drawn here
+LOG_P = -pl.col("P").clip(SMALLEST_P).log10()
+PENALTY_NAMES = {"network": "Network", "mcp": "MCP", "enet": "Elastic-net", "lasso": "Lasso"}
 # Okabe and Ito's colours, less the green and the pink, which both look grey with deuteranopia.
 BLUE, ORANGE, BLACK, SKY, RED = COLOURS = "#0072B2", "#E69F00", "#000000", "#56B4E9", "#D55E00"
 GREY, PALE = "#6E6E6E", "#C4C4C4"
@@ -30,6 +35,7 @@ PENALTY_LINES: dict[str, dict[str, Any]] = {
     "mcp": {"color": ORANGE, "linestyle": "--", "marker": "s"},
     "enet": {"color": BLACK, "linestyle": "-.", "marker": "^"},
     "lasso": {"color": SKY, "linestyle": (0, (1.5, 1)), "marker": "D"},
+    "blend": {"color": RED, "linestyle": "-", "marker": "v"},
     "covariates": {"color": GREY, "linestyle": "-", "marker": ""},
 }
 GUIDE: dict[str, Any] = {"color": GREY, "linestyle": "--", "linewidth": 0.7}
@@ -148,6 +154,41 @@ def spaced_ticks(axes: Axes, places: Sequence[float], names: Sequence[str], widt
         if centre > free and centre - inches(name) / 2 > free:
             kept[place], free = name, centre + inches(name) / 2 + 0.035
     axes.set_xticks(list(kept), list(kept.values()))
+
+
+def label_points(
+    axes: Axes,
+    labels: Sequence[tuple[float, float, str]],
+    points: Floats,
+    size: tuple[float, float],
+    line: float = -math.inf,
+    clearance: float = 0,
+) -> None:
+    """Put each text at the free spot nearest to its x and y, or nowhere.
+
+    Labels keep off `points` and a level `line`. The axes' `size` and `clearance` are in inches.
+    """
+    origin, end = np.transpose([axes.get_xlim(), axes.get_ylim()])
+    scale = size / (end - origin)
+    taken, level = (points - origin) * scale, (line - origin[1]) * scale[1]
+    for *at, text in labels:
+        point, half = (at - origin) * scale, np.array([inches(text) / 2 + 0.035, 0.075])
+        rises, aside = np.arange(0, 1.3, 0.04), half[0] + 0.03 + clearance
+        near = taken[abs(taken[:, 0] - point[0]) < 2 * aside]
+        for centre in (
+            np.add(point, (side * aside, rise)) for rise in rises for side in (0, 1, -1)
+        ):
+            inside = (centre > half).all() and (centre + half < size).all()
+            free = not (abs(near - centre) < half + clearance / 2).all(axis=1).any()
+            if inside and free and abs(centre[1] - level) > 0.06:
+                stem = np.linspace(point, np.clip(point, centre - half * 0.8, centre + half * 0.8))
+                axes.plot(*(stem[[0, -1]] / scale + origin).T, color=GREY, lw=0.4, zorder=1)
+                x, y = centre / scale + origin
+                axes.text(x, y, text, ha="center", va="center", size=SMALL)
+                across = np.linspace(-1, 1, 40)
+                body = [centre + half * (step, up) for step in across for up in (-0.6, 0.6)]
+                taken = np.vstack([taken, stem, body])
+                break
 
 
 def ramp(count: int) -> list[Any]:

@@ -43,7 +43,7 @@ def section(fit: Fitted, targets: Sequence[Target], settings: Report) -> Section
     for name, (title, own_name, own) in wanted.items():
         parts = [network.around(own, settings.steps) for network in networks]
         nodes, links = map(pl.concat, zip(*parts, strict=True))
-        if nodes.is_empty():
+        if nodes.is_empty() or (name.startswith("locus") and links.is_empty()):
             continue
         ring = _ring(nodes, settings.labels)
         caption = (

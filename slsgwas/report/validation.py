@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slsgwas.analyses.wording import counted
+from slsgwas.data.models import BLEND
 from slsgwas.report import style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section, Table
@@ -63,16 +64,18 @@ def _draw_stability(top: pl.DataFrame, share: float, noun: str) -> Figure:
 def holdout_section(fit: Fitted) -> Section:
     source, charts = fit.source, []
     accuracy = source.table("holdout.tsv", f"{KEYS} MEASURE ESTIMATE LOW HIGH N")
+    shown = pl.col("SCREEN_TOP").eq_missing(fit.size) | (pl.col("PENALTY") == BLEND)
     tested = f"{accuracy['N'][0]:,} samples that were set aside before QC and tuning."
     if source.wrote("holdout-roc.tsv"):
         roc = source.table("holdout-roc.tsv", f"{KEYS} FPR TPR")
         curves = [model.rows(roc) for model in fit.shown]
+        curves.append(roc.filter(PENALTY=BLEND))
         curves += [roc.filter(PENALTY="covariates")] if fit.saved.covariates else []
         roc = pl.concat(curves).select("PENALTY", "SCREEN_TOP", "FPR", "TPR")
         caption = f"In the {tested} Brackets hold 95% intervals.{fit.size_note}"
-        draw = partial(_draw_roc, roc, fit.of_shown(accuracy))
+        draw = partial(_draw_roc, roc, accuracy.filter(shown))
         charts.append(Chart("holdout-roc", "Held-out ROC curves", caption, roc, draw))
-    bins = fit.of_shown(source.table("holdout-calibration.tsv", f"{KEYS} PREDICTED OBSERVED"))
+    bins = source.table("holdout-calibration.tsv", f"{KEYS} PREDICTED OBSERVED").filter(shown)
     caption = (
         f"Bins of the {tested} Bars are 95% intervals, and the dashed line is perfect "
         f"calibration.{fit.size_note}"
@@ -84,10 +87,10 @@ def holdout_section(fit: Fitted) -> Section:
 
 
 def _square() -> tuple[Figure, Axes]:
-    """Axes of one size for both figures, above room for five lines of legend."""
-    width, height, side = style.HALF, 4.05, 2.6
+    """Axes of one size for both figures, above room for six lines of legend."""
+    width, height, side = style.HALF, 4.2, 2.6
     figure = Figure((width, height))
-    return figure, figure.add_axes((0.65 / width, 1.35 / height, side / width, side / height))
+    return figure, figure.add_axes((0.65 / width, 1.5 / height, side / width, side / height))
 
 
 def _draw_roc(roc: pl.DataFrame, accuracy: pl.DataFrame) -> Figure:

@@ -11,10 +11,11 @@ from slsgwas.errors import InputError
 from slsgwas.files import File
 from slsgwas.io.output import Content, text
 from slsgwas.io.runs import FinishedRun
-from slsgwas.report import Report
-from slsgwas.report.contents import sections
+from slsgwas.report import Report, traits
+from slsgwas.report.contents import leading_signals, sections
 from slsgwas.report.fitted import Fitted
 from slsgwas.report.methods import Methods
+from slsgwas.report.signals import opening
 from slsgwas.report.sources import Sources
 from slsgwas.report.style import render
 from slsgwas.runtime.context import Context, Observer
@@ -61,13 +62,16 @@ class Outline:
 
     def __init__(self, finished: FinishedRun, settings: Report) -> None:
         self.sources, self._settings, self._notes = Sources(finished), settings, Context()
-        self._fit = fit = Fitted(source, settings) if (source := self.sources.get("fit")) else None
+        fit = Fitted(source, settings) if (source := self.sources.get("fit")) else None
         targets = []
         if settings.gene or settings.snp:
             if not fit:
                 raise InputError(f"--gene and --snp need a fit, and {finished.prefix} holds none.")
             targets = find_targets(finished, fit.selected, settings, self._notes)
-        self._sections = sections(self.sources, fit, targets, settings)
+        found = leading_signals(self.sources)
+        several = self.sources.get("traits")
+        self._answer = traits.opening(several) if several else opening(found, fit)
+        self._sections = sections(self.sources, found, fit, targets, settings)
         self._methods = Methods(self.sources, fit)
         self._charts = [chart for section in self._sections for chart in section.charts]
         self._tables = {
@@ -94,7 +98,7 @@ class Outline:
                 advance(1)
         context.counts["figures"] = len(self._charts)
         html = page(
-            self.sources, self._fit, self._sections, self._methods, images, notes, settings.dpi
+            self.sources, self._answer, self._sections, self._methods, images, notes, settings.dpi
         )
         return ReportResult(
             html, {name: images[name] for name in self._saved}, self._tables, self._methods.text

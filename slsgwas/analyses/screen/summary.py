@@ -144,8 +144,8 @@ def _signal_lines(signals: pl.DataFrame, snps: bool) -> Iterator[str]:
             **({"position": "{CHROM}:{POS}".format(**row)} if snps and shown["POS"].max() else {}),
             **({"A1": row["A1"]} if snps else {}),
             f"{measure} (95% CI)": effect(row, ", "),
-            "p": _p(row["P_JOINT"]),
-            "q": _p(row["Q"]),
+            "p": plain_p(row["P_JOINT"]),
+            "q": plain_p(row["Q"]),
             "set": f"{row['SET_SIZE']:,}",
         }
         for row in shown.iter_rows(named=True)
@@ -159,5 +159,5 @@ def _signal_lines(signals: pl.DataFrame, snps: bool) -> Iterator[str]:
         yield ECHO
 
 
-def _p(value: float) -> str:
+def plain_p(value: float) -> str:
     return f"<{SMALLEST_P}" if value < SMALLEST_P else f"{value:.2g}"
