@@ -34,6 +34,11 @@ def next_steps(record: Mapping[str, Any]) -> Iterator[str]:
     """What to do with the files of a run, given its record."""
     prefix, suffixes = record["settings"]["out"], suffixes_of(record)
     steps = {FIRST[suffix]: f"{prefix}.{suffix}" for suffix in FIRST if suffix in suffixes}
+    if record["command"] == "report":
+        steps = {FIRST["html"]: f"{prefix}.html"}
+    if record["counts"].get("signals") == 0:
+        steps.pop(FIRST["signals.tsv"], None)
+    steps = dict(list(steps.items())[:2])
     typed = shlex.quote(f"./{prefix}" if prefix.startswith("-") else prefix)
     if record["command"] in DRAWN or "accuracy.tsv" in suffixes:
         steps["For a page of figures"] = f"slsgwas report {typed}"

@@ -122,25 +122,24 @@ def _work(command: Callable[..., Any], given: dict[str, Any], context: Context) 
                 row = {"STATUS": "failed", "MESSAGE": " ".join(str(error).split())}
             else:
                 row = _row(result)
+                if not signals:
+                    context.record["chromosome_ends"] = _chromosome_ends(result)
                 signals.append(result.signals.select(pl.lit(name).alias("TRAIT"), pl.all()))
                 results |= {} if run.out else {name: result}
                 del result
             rows.append({"TRAIT": name, "PREFIX": label, **row})
     context.memo = None
-    found = pl.concat(
-        signals or [pl.DataFrame(schema={"TRAIT": pl.String})], how="vertical_relaxed"
-    )
+    found = pl.concat(signals or [pl.DataFrame(schema=["TRAIT"])], how="vertical_relaxed")
     result = TraitsResult(table := pl.DataFrame(rows, COLUMNS), found, results)
     if run.dry_run:  # no trait came as far as its estimate
         result.check()
+    genes = table["NEAREST_GENE"].count()
     lines = [
         {
             "trait": row["TRAIT"],
             "status": row["STATUS"],
             "strongest": row["LEAD"] or "",
-            **(
-                {"nearest gene": row["NEAREST_GENE"] or ""} if table["NEAREST_GENE"].count() else {}
-            ),
+            **({"nearest gene": row["NEAREST_GENE"] or ""} if genes else {}),
             "p": "" if row["P_JOINT"] is None else plain_p(row["P_JOINT"]),
             "signals": "" if row["N"] is None else f"{row['N_SIGNALS']:,}",
             "samples": "" if row["N"] is None else f"{row['N']:,}",
@@ -174,6 +173,15 @@ def _labels(names: Iterable[str]) -> list[str]:
             label = f"{stem}_{(number := number + 1)}"
         labels[label.lower()] = label
     return list(labels.values())
+
+
+def _chromosome_ends(result: Result) -> dict[str, int]:
+    """The last tested position of each, for a report's map of the signals."""
+    files = result.files()
+    tests = files.get("assoc.tsv", files.get("marginal.tsv"))
+    assert isinstance(tests, pl.DataFrame)
+    placed = tests.filter(pl.col("POS") > 0)
+    return dict(placed.group_by("CHROM", maintain_order=True).agg(pl.max("POS")).rows())
 
 
 def _row(result: Any) -> dict[str, Any]:

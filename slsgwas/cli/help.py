@@ -25,7 +25,13 @@ ALSO = {
     "qc": "test_missing",
 }
 SELDOM = {
-    "predict": "geno hwe maf",
+    "interact": "fdr",
+    "network": "fdr",
+    "pathways": "fdr",
+    "pca": "fdr",
+    "predict": "fdr geno hwe maf",
+    "qc": "fdr covar covar_name genes female_max_f male_min_f outlier_rounds",
+    "stability": "fdr lambda2 alpha gamma",
     "simulate": "pfile bgen vcf keep remove extract chr mind geno hwe maf",
     "study": "pfile bgen vcf keep remove extract chr mind geno hwe maf",
 }

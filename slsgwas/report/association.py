@@ -26,8 +26,8 @@ QQ_POINTS = 600
 MOST_LABELS = 10
 PLOT_WIDTH, PLOT_HEIGHT = 6.4, 2.3  # inches
 MARK: dict[str, Any] = {"ls": "", "mec": "black", "mew": 0.35, "clip_on": False}
-DIAMOND = MARK | {"marker": "D", "ms": 3.4, "color": style.ORANGE}
-RING = MARK | {"marker": "o", "ms": 3.2, "color": "white", "mew": 0.5}
+DIAMOND: dict[str, Any] = MARK | {"marker": "D", "ms": 3.4, "color": style.ORANGE}
+RING: dict[str, Any] = MARK | {"marker": "o", "ms": 3.2, "color": "white", "mew": 0.5}
 
 
 def chromosome_order(names: Iterable[str]) -> list[str]:
@@ -56,6 +56,8 @@ def section(source: Source, found: Found | None, fit: Fitted | None, prefix: str
         loci = fit.lead.rows(fit.loci).head(MOST_LABELS)["LEAD", "GENES"].rows()
         names = {lead: (genes or lead).replace("%2C", ",") for lead, genes in loci}
     if found and found.signals.height:
+        if not points.filter(pl.col("SIGNAL").is_null(), SELECTED=1).height:
+            marks.clear()  # the leads would hide them all
         marks["SIGNAL"] = "Lead of a signal"
         top = found.signals.filter(pl.col("NEAR").is_null()).head(MOST_LABELS).to_dicts()
         names = {row["ID"]: gene_label(row) or row["ID"] for row in top}

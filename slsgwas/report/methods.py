@@ -176,8 +176,8 @@ def _fit(fit: Fitted) -> Iterator[str]:
     elif fit.selected.height:
         reach = "" if fit.matrix else f" within {settings['window_kb']:,g} kb"
         yield (
-            f"Selected {noun}s{' that tag no signal' * signals} were clumped into loci around the largest effects "
-            f"(r² > {LOCUS_R**2:.2g}{reach})."
+            f"Selected {noun}s{' that tag no signal' * signals} were clumped into loci around "
+            f"the largest effects (r² > {LOCUS_R**2:.2g}{reach})."
         )
     for model in fit.shown:
         summary = fit.summary(model)
@@ -400,7 +400,8 @@ def _study(source: Source) -> Iterator[str]:
         how = f"{settings['folds']}-fold cross-validation"
         how = "a separate validation sample" if settings["validation"] else how
         yield f"Models were tuned by the {MEASURES[settings['measure']]} in {how}."
-        yield from _rule(settings["rule"], "predictor", "the intercept", signals="fdr" in settings)
+        signals = source.record["version"] != "0.1.0"
+        yield from _rule(settings["rule"], "predictor", "the intercept", signals=signals)
     yield f"True and false positives were counted in {table['UNIT'][0]}."
 
 

@@ -111,7 +111,7 @@ def draw_components(
             panel.set(xlabel=x, ylabel=y)
         if not pairs:
             edges = np.histogram_bin_edges(scores["PC1"], 40)
-            axes[0].stairs(np.histogram(rows["PC1"], edges)[0], edges, fill=True, **look)  # type: ignore[arg-type]
+            axes[0].stairs(np.histogram(rows["PC1"], edges)[0], edges, color=colour, label=name)
             axes[0].set(xlabel="PC1", ylabel="Samples")
     for panel in axes:
         panel.locator_params(nbins=4)

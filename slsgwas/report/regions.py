@@ -14,22 +14,25 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from slsgwas.analyses.screen.summary import effect, gene_label
+from slsgwas.analyses.screen.summary import gene_label
 from slsgwas.analyses.wording import counted
 from slsgwas.arrays import Floats
 from slsgwas.report import style
 from slsgwas.report.fitted import KEYS, Fitted
 from slsgwas.report.parts import Chart, Section
-from slsgwas.report.signals import Found, p_text
+from slsgwas.report.signals import Found, estimate, p_text
 
 # LocusZoom's five classes of r², with a pale yellow for its green.
 R2_COLOURS = "#3B4F9C", "#8CC5E8", "#FBE79A", "#F59B42", "#D0271D"
 LEAD, BAND, EDGE = "#7B2D9B", "#F1EBF6", "#1B7F79"
 # In inches: the axes' left edge and width, the top panel's height, and the tracks' parts.
-LEFT, ACROSS, HIGH, HEAD, FOOT = 0.82, 5.3, 1.95, 0.52, 0.42
+LEFT, ACROSS, HIGH, HEAD, FOOT = 0.76, 5.3, 1.95, 0.52, 0.42
 STEM, ARC, GENE_ROW, GAP = 0.3, 0.42, 0.19, 0.13
 MOST_GENE_ROWS = 4
 OUTLINE: dict[str, Any] = {"ls": "", "mec": "black", "mew": 0.7, "clip_on": False}
+DOT: dict[str, Any] = {**OUTLINE, "marker": "o", "mec": "#555555", "mew": 0.2}
+DIAMOND: dict[str, Any] = {**OUTLINE, "marker": "D", "ms": 6.5, "color": LEAD}
+CORNER: dict[str, Any] = {"loc": "lower left", "bbox_to_anchor": (1.005, 0), "borderpad": 0}
 TINY: dict[str, Any] = {"size": 6.5, "va": "center_baseline"}
 
 
@@ -52,7 +55,8 @@ class Region:
     def inches(self, positions: Any) -> Floats:
         """How far along the axes some positions lie."""
         low, high = self.limits
-        return (np.asarray(positions, np.float64) - low) * ACROSS / (high - low)
+        along: Floats = (np.asarray(positions, np.float64) - low) * ACROSS / (high - low)
+        return along
 
 
 def section(found: Found, fit: Fitted | None, count: int) -> tuple[Section, dict[int, str]]:
@@ -173,7 +177,7 @@ def _draw(region: Region) -> Figure:
         axes.set_position((LEFT / width, bottom / height, ACROSS / width, size / height))
     measure = "Effect" if signal["OR"] is None else "Odds ratio"
     facts = (
-        f"{measure} {effect(signal, ' to ')} per copy of {style.short(signal['A1'], 8)};  "
+        f"{measure} {estimate(signal)} per copy of {style.short(signal['A1'], 8)};  "
         f"p {'' if (p := p_text(signal['P_JOINT']))[0] == '<' else '= '}{p} given the other leads"
     )
     figure.text(LEFT / width, 1 - 0.18 / height, _title(signal), weight="bold", size=9)
@@ -190,13 +194,11 @@ def _draw_tests(axes: Axes, region: Region) -> None:
     size, top = 4.6 if snps.height < 300 else 3.6, 1.14 * max(y.max(initial=0), 1)
     for number, colour in enumerate(R2_COLOURS):
         rows = (classes == number) & ~own
-        plain = OUTLINE | {"mec": "#555555", "mew": 0.2, "color": colour}
-        axes.plot(x[rows & ~other], y[rows & ~other], marker="o", ms=size, **plain)
+        axes.plot(x[rows & ~other], y[rows & ~other], ms=size, color=colour, **DOT)
         axes.plot(x[rows & other], y[rows & other], marker="D", ms=5, color=colour, **OUTLINE)
-    ring = OUTLINE | {"marker": "o", "ms": size + 2.6, "mfc": "none"}
-    lead = OUTLINE | {"marker": "D", "ms": 6.5, "color": LEAD}
+    ring: dict[str, Any] = {**OUTLINE, "marker": "o", "ms": size + 2.6, "mfc": "none"}
     axes.plot(x[member], y[member], **ring)
-    axes.plot(x[own], y[own], **lead)
+    axes.plot(x[own], y[own], **DIAMOND)
     axes.set(ylim=(0, top), xticks=[], ylabel="−log₁₀ p")
     axes.locator_params("y", nbins=5)
     leads = snps.with_columns(X=x, Y=y).filter(own | other).sort("LEAD_OF")
@@ -207,11 +209,10 @@ def _draw_tests(axes: Axes, region: Region) -> None:
     places = list(zip(leads["X"], leads["Y"], names, strict=True))
     style.label_points(axes, places, np.column_stack([x, y]), (ACROSS, HIGH), clearance=0.05)
 
-    keys = {"Lead": lead} | ({"Credible set": ring} if member.any() else {})
-    keys |= {"Other lead": lead | {"ms": 5, "color": "white"}} if other.any() else {}
+    keys = {"Lead": DIAMOND} | ({"Credible set": ring} if member.any() else {})
+    keys |= {"Other lead": {**DIAMOND, "ms": 5, "color": "white"}} if other.any() else {}
     handles = [Line2D([], [], label=name, **look) for name, look in keys.items()]
-    corner = {"loc": "lower left", "bbox_to_anchor": (1, 0), "borderpad": 0, "labelspacing": 0.7}
-    axes.legend(handles=handles, fontsize=6.5, handlelength=1.4, **corner)
+    axes.legend(handles=handles, fontsize=6.5, handlelength=1.4, labelspacing=0.7, **CORNER)
     left, step = ACROSS + 0.09, 0.16 * top / HIGH
     axes.text(left, top - step / 2, "r² with lead", **TINY)
     for number, colour in enumerate(R2_COLOURS):
@@ -257,14 +258,14 @@ def _draw_model(axes: Axes, region: Region, top: float) -> float:
     edges = edges.with_columns(pl.col("WEIGHT").abs(), BOTH=both).sort("BOTH", "WEIGHT")
     a, b = (region.inches(edges[end])[:, None] for end in ("POS_A", "POS_B"))
     angles, spans = np.linspace(0, np.pi, 40), abs(b - a)
-    depths = (ARC - 0.06) * np.sqrt(spans / max(spans.max(), 1e-9)) + 0.06
+    depths = (ARC - 0.06) * np.sqrt(spans / spans.max(initial=1e-9)) + 0.06
     arcs = np.stack([(a + b) / 2 + spans / 2 * np.cos(angles), base + depths * np.sin(angles)], 2)
     weights, dark = edges["WEIGHT"].to_numpy().clip(0, 1), edges["BOTH"].to_numpy()
     lines = LineCollection(
         list(arcs),
         colors=[style.BLACK if each else EDGE for each in dark],
-        linewidths=0.35 + 1.5 * weights,
-        alpha=np.where(dark, 0.85, 0.3 + 0.6 * np.sqrt(weights)),
+        linewidths=0.4 + 1.3 * np.sqrt(weights),
+        alpha=np.where(dark, 0.85, 0.4 + 0.5 * np.sqrt(weights)),
     )
     axes.add_collection(lines, autolim=False)
     ends = np.unique(np.r_[a, b])

@@ -1,5 +1,6 @@
 """The signals of a screen or a fit, and the answer that opens a report."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -76,7 +77,7 @@ def explanation(signals: pl.DataFrame, noun: str) -> str:
         "measured, and PIP is the lead's own probability."
     )
     if signals["NEAR"].count():
-        text += " A possible echo lies near a far stronger signal: count the two as one locus."
+        text += " One with * may be an echo of a far stronger signal nearby: count the two as one."
     return text
 
 
@@ -89,7 +90,7 @@ def signal_table(
     measure = f"{' or '.join(kinds).capitalize() or 'Effect'} (95% CI)"
     genes = pl.Series([gene_label(row) or None for row in rows], dtype=pl.String)
     place = pl.when(pl.col("POS") > 0).then(pl.format("{}:{}", "CHROM", "POS"))
-    of_snps: dict[str, Any] = {"Position": place, "A1": "A1", "A1 frequency": "A1_FREQ"}
+    of_snps: dict[str, Any] = {"Position": place, "A1": "A1", "A1 freq.": "A1_FREQ"}
     columns: dict[str, Any] = {
         **({"Trait": "TRAIT"} if "TRAIT" in signals else {}),
         "Signal": "SIGNAL",
@@ -101,20 +102,26 @@ def signal_table(
         "q": "Q",
         "Set size": "SET_SIZE",
         "PIP": "PIP",
-        "Possible echo of": "NEAR",
     }
     texts = {
         "Gene": genes.fill_null("").to_list(),
-        "A1 frequency": [f"{value or 0:.3f}" for value in signals["A1_FREQ"]],
-        measure: [effect(row, " to ") for row in rows],
+        "A1 freq.": [f"{value or 0:.3f}" for value in signals["A1_FREQ"]],
+        measure: list(map(estimate, rows)),
         "p": list(map(p_text, signals["P_JOINT"])),
         "q": list(map(p_text, signals["Q"])),
         "PIP": [f"{value:.2f}" for value in signals["PIP"]],
-        "Possible echo of": [f"{value or ''}" for value in signals["NEAR"]],
+        "Signal": [f"{own}{'*' * bool(near)}" for own, near in signals["SIGNAL", "NEAR"].rows()],
     }
     title = "Signals, strongest first"
     return Table(name, title, signals.select(**columns), suffix, texts=texts, links=links)
 
 
+def estimate(signal: dict[str, Any]) -> str:
+    """A signal's odds ratio or effect and its interval, as a paper prints them."""
+    text = re.sub(r"[\d.]+e[-+]\d+", lambda x: scientific(float(x[0]), 3), effect(signal, " to "))
+    return text.replace("-", "−")
+
+
 def p_text(value: float) -> str:
+    """A p-value as a paper prints it."""
     return f"< {scientific(SMALLEST_P)}" if value < SMALLEST_P else scientific(value)

@@ -62,23 +62,27 @@ def _relatives(source: Source) -> Iterator[Chart]:
         f"{cohort['lowest_kinship']:.3f}, the least that these data could show, among "
         f"{samples.filter(related)['SAMPLES'].sum():,} of the {samples['SAMPLES'].sum():,} samples."
     )
-    draw = partial(_draw_relatives, pairs, samples)
+    draw = partial(_draw_relatives, pairs, samples.filter(related), cohort["lowest_kinship"])
     yield Chart("relatives", "Relatives", caption, pairs, draw, {"samples": samples})
 
 
-def _draw_relatives(pairs: pl.DataFrame, samples: pl.DataFrame) -> Figure:
+def _draw_relatives(pairs: pl.DataFrame, samples: pl.DataFrame, lowest: float) -> Figure:
     figure, (kinship, each) = style.panels(2, width=style.WIDTH / 2, height=2)
     kinship.bar(pairs["KINSHIP"], pairs["PAIRS"], 0.009, align="edge", color=style.BLUE)
-    kinship.set(xlim=(SECOND_DEGREE - 0.01, 0.505), xlabel="Kinship", ylabel="Pairs")
+    kinship.set(xlim=(lowest - 0.015, 0.505), xlabel="Kinship", ylabel="Pairs")
     kinship.set_ylim(0, top := 1.25 * pairs["PAIRS"].to_numpy().max())
     for name, (low, high) in DEGREES.items():
+        if high <= lowest:
+            continue
         kinship.axvline(low, **style.GUIDE)
         text = name.replace(" ", "\n")
         kinship.text((low + high) / 2, top, text, ha="center", va="top", size=style.SMALL)
-    step = -(-(samples["RELATIVES"][-1] + 1) // MOST_BARS)
-    bars = samples.group_by(pl.col("RELATIVES") // step * step).sum()
+    step = -(-(most := samples["RELATIVES"][-1]) // MOST_BARS)
+    bars = samples.group_by((pl.col("RELATIVES") - 1) // step * step + 1).sum()
     each.bar(bars["RELATIVES"] + (step - 1) / 2, bars["SAMPLES"], 0.85 * step, color=style.BLUE)
-    each.set(xlabel="Relatives in the study", ylabel="Samples")
+    each.set(
+        xlim=(0.3, max(most + step, 5) - 0.3), xlabel="Relatives in the study", ylabel="Samples"
+    )
     for axis in (kinship.yaxis, each.xaxis, each.yaxis):
         style.count_ticks(axis)
     return figure

@@ -21,7 +21,7 @@ KEYS = 5, 10, 30, 100  # −log10 p; dots grow no further than the last
 
 
 def _traits(source: Source) -> pl.DataFrame:
-    return source.table("traits.tsv", "TRAIT PREFIX STATUS N CASES N_SIGNALS LEAD P_JOINT MESSAGE")
+    return source.table("traits.tsv", "TRAIT PREFIX STATUS N CASES N_SIGNALS LEAD P_JOINT")
 
 
 def opening(source: Source) -> dict[str, str]:
@@ -51,7 +51,8 @@ def sections(source: Source) -> list[Section]:
         "Nearest gene": having(pl.col("NEAREST_GENE").str.replace_all("%2C", ",")),
         "p": pl.col("P_JOINT"),
         "Its prefix ends in": pl.when(ok).then(pl.format(".{}", "PREFIX")),
-        "Why it failed": pl.col("MESSAGE"),
+        # Its MESSAGE may name folders and samples.
+        "Note": pl.when(~ok).then(pl.lit("Failed: traits.tsv says why")),
     }
     rows = traits.select(**columns)
     texts = {each.name: each.fill_null("").to_list() for each in rows.select(pl.col(pl.String))}
@@ -65,23 +66,28 @@ def sections(source: Source) -> list[Section]:
     signals = signals.sort("P_JOINT", maintain_order=True)
     table = signal_table(signals, source.noun, "signals", "traits-signals.tsv", {})
     placed = signals.filter(pl.col("POS") > 0, source.noun == "SNP")
-    charts = [_map(placed, traits)] if placed.height else []
+    charts = [_map(placed, traits, source.record["chromosome_ends"])] if placed.height else []
     text = explanation(signals, source.noun)
     return [overview, Section("Signals", source, charts, [table], text=text)]
 
 
-def _map(signals: pl.DataFrame, traits: pl.DataFrame) -> Chart:
+def _map(signals: pl.DataFrame, traits: pl.DataFrame, ends: dict[str, int]) -> Chart:
     traits = traits.filter(pl.col("N_SIGNALS") > 0)
     caption = (
-        "Each dot is a signal's lead, so a column of dots is a locus that traits share. Only "
-        "traits and chromosomes with a signal are drawn, each chromosome as far as its last."
+        "Each dot is a signal's lead, so a column of dots is a locus that traits share. Traits "
+        "without a signal are left out."
     )
     if traits.height > MOST_TRAITS:
         caption += f" Of {traits.height:,} such traits, these {MOST_TRAITS} have the most."
     shown = traits.head(MOST_TRAITS).select("TRAIT", "N_SIGNALS")
     dots = signals.join(shown, "TRAIT", "semi", maintain_order="left")
     dots = dots.select("TRAIT", "SIGNAL", "ID", "CHROM", "POS", "NEAREST_GENE", P="P_JOINT")
-    return Chart("traits", "Signals of every trait", caption, dots, partial(_draw, dots, shown))
+    lasts = pl.concat(
+        [pl.DataFrame({"CHROM": list(ends), "POS": list(ends.values())}), dots["CHROM", "POS"]],
+        how="vertical_relaxed",
+    )
+    draw = partial(_draw, dots, shown, lasts.group_by("CHROM").agg(X=pl.max("POS")))
+    return Chart("traits-map", "Signals of every trait", caption, dots, draw)
 
 
 def _size(log_p: Floats) -> Floats:
@@ -90,11 +96,10 @@ def _size(log_p: Floats) -> Floats:
     return size
 
 
-def _draw(dots: pl.DataFrame, traits: pl.DataFrame) -> Figure:
+def _draw(dots: pl.DataFrame, traits: pl.DataFrame, ends: pl.DataFrame) -> Figure:
     names, (width, deep) = traits["TRAIT"].to_list(), (style.WIDTH, ROW * max(traits.height, 3))
     figure = Figure((width, height := deep + 0.75))
     axes = figure.add_axes((1.5 / width, 0.42 / height, ACROSS / width, deep / height))
-    ends = dots.group_by("CHROM").agg(X=pl.max("POS"))
     ends = pl.concat([ends.with_columns(pl.col("X") * 0), ends])
     along = end_to_end(ends)
     spans = ends.with_columns(along).group_by("CHROM").agg(LOW=pl.min("X"), HIGH=pl.max("X"))

@@ -40,9 +40,9 @@ def section(fit: Fitted) -> Section:
     charts = [Chart("tuning", "Tuning over λ₁", caption + fit.size_note, table, draw)]
 
     network = table.filter(pl.col(column).is_not_null(), PENALTY="network", CONVERGED=1)
-    if tuned and network["LAMBDA2"].n_unique() > 1:
-        best = network.sort(column, "N_SELECTED", descending=[column == "AUC", False])
-        best = best.unique("LAMBDA2", keep="first").sort("LAMBDA2")
+    best = network.sort(column, "N_SELECTED", descending=[column == "AUC", False])
+    best = best.unique("LAMBDA2", keep="first").sort("LAMBDA2")
+    if tuned and best.height > 1 and best["N_SELECTED"].sum():
         caption = (
             "The best point on the network's path for each λ₂, with the size of that model. "
             f"At λ₂ = 0 the network penalty is MCP.{fit.size_note}"
@@ -51,7 +51,7 @@ def section(fit: Fitted) -> Section:
         charts.append(Chart("tuning-lambda2", "Tuning over λ₂", caption, best, draw))
 
     paths = fit.of_shown(fit.source.table("path.tsv", f"{KEYS} ID LAMBDA1 BETA_STD"))
-    if paths.height:
+    if paths.height and any(fit.summary(model)["n_selected"] for model in fit.shown):
         caption = (
             f"Standardised effects along the chosen path, for up to 100 {fit.noun}s a model. Top "
             "loci are coloured and named by their leads. The dashed line is the chosen λ₁."

@@ -52,11 +52,8 @@ class ScreenResult(Result):
 
     def files(self) -> dict[str, Content]:
         *_, signals, credible = self._provenance.writes
-        return {
-            "assoc.tsv": self.assoc,
-            signals: self.signals,
-            credible: self.credible,
-        } | self._details
+        main = {"assoc.tsv": self.assoc, signals: self.signals, credible: self.credible}
+        return {**main, **self._details}
 
     def save(self, prefix: File, *, overwrite: bool = False) -> None:
         """As `Result.save`. The signals' files are named so as to leave a fit's alone."""

@@ -16,11 +16,10 @@ TUNING.append(
 
 @command("Select SNPs", STUDY, NETWORK, TUNING, group("Screening", api.Screening), RUNNING)
 def fit(given: Given) -> None:
-    """Select SNPs jointly: QC, network and a tuned model in one call.
+    """Find the signals, and fit a joint model that predicts.
 
-    Writes PREFIX.selected.tsv, PREFIX.loci.tsv, PREFIX.selected-edges.tsv, PREFIX.tuning.tsv,
-    PREFIX.fitted.snplist, PREFIX.model.json and the tables that report draws; with --holdout, also
-    PREFIX.holdout.tsv.
+    Runs QC itself: give it the filter flags that you gave qc, or the fileset of qc --make-bed. The
+    findings are in PREFIX.signals.tsv, and the model is in PREFIX.model.json.
 
     \b
     Example:

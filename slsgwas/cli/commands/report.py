@@ -4,7 +4,7 @@ from slsgwas import api
 from slsgwas.cli.flags import QUIET, Given, RunPrefix, call, command, group
 
 FIGURES = group("Figures", api.Report, "format dpi penalty screen_top sample_ids")
-SUBNETWORKS = group("Subnetworks", api.Report, "top_loci gene snp steps labels")
+SUBNETWORKS = group("Regions and subnetworks", api.Report, "top_loci gene snp steps labels")
 OUTPUT = group(
     "Running",
     api.Run,

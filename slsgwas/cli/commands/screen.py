@@ -3,14 +3,15 @@
 from slsgwas.cli.flags import RUNNING, STUDY, Given, call, command
 
 
-@command("Prepare", STUDY, RUNNING)
+@command("Select SNPs", STUDY, RUNNING)
 def screen(given: Given) -> None:
-    """Test each SNP on its own, with the covariates.
+    """Test each SNP, and find the independent signals.
 
-    Writes PREFIX.assoc.tsv.
+    Allows for ancestry and relatives. The findings are in PREFIX.signals.tsv, and every SNP's test
+    is in PREFIX.assoc.tsv.
 
     \b
     Example:
-      slsgwas screen --bfile study --covar study.covar --pcs 4 --out scan
+      slsgwas screen --bfile study --covar study.covar --out scan
     """
     call(given)
