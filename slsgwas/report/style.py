@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import TextToPath
@@ -78,6 +79,11 @@ def render(
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always", UserWarning)
         figure = chart.draw()
+        if engine := figure.get_layout_engine():  # savefig would draw twice for each format
+            figure.set_dpi(dpi)
+            FigureCanvasAgg(figure)
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         for kind in dict.fromkeys(formats):
             file = io.BytesIO()
             figure.savefig(file, format=kind, dpi=dpi, metadata=UNDATED[kind])
