@@ -30,8 +30,10 @@ class GeneMap:
     def annotate(self, variants: pl.DataFrame) -> pl.Series:
         """GENE: each variant's genes as a sorted comma list, or null."""
         places, rows = self._pairs(variants)
-        found = pl.DataFrame({"row": rows, "GENE": as_listed(self.ranges["GENE"].gather(places))})
-        lists = found.group_by("row").agg(pl.col("GENE").unique().sort().str.join(","))
+        found = pl.DataFrame({"row": rows, "GENE": as_listed(self.ranges["GENE"]).gather(places)})
+        alone = np.bincount(rows)[rows] == 1  # most are, and lists are slow to make
+        lists = found.filter(~alone).unique().sort("GENE").group_by("row").agg("GENE")
+        lists = pl.concat([found.filter(alone), lists.with_columns(pl.col("GENE").list.join(","))])
         names = pl.repeat(None, variants.height, dtype=pl.String, eager=True).alias("GENE")
         return names.scatter(lists["row"], lists["GENE"]) if lists.height else names
 
