@@ -104,6 +104,9 @@ def interact(
             else:
                 with context.stage("odds"):
                     copies = copies[:, cohort.training]
+                    copies = np.select(
+                        [copies <= 0.5, copies < 1.5, copies >= 1.5], [0, 1, 2], np.nan
+                    )
                     odds = odds_table(cohort.training_study(), copies, covariate, context)
         found = replace(found, table=with_genes(found.table.cast(pl.Schema(SITE)), study))
         odds = with_genes(odds, study)
