@@ -52,12 +52,10 @@ class Methods:
                 sentences = [] if twin else list(_sample(source))
             sentences.insert(0, _opening(source, sources.main, twin))
             if "cohort" in source.record:
-                found = list(methods_signals.describe(source))
-                if not (twin and self._said.issuperset(found)):
+                if source is sources.main:
                     self._add(sentences)
-                    # Another sample's numbers must stay, even where they happen to agree.
-                    sentences = self._new(found) if twin else found
-                    self._said.update(found)
+                    sentences = []
+                sentences += self._new(methods_signals.describe(source))
             if fit and source is fit.source:
                 self._add(sentences)
                 sentences = self._new(_fit(fit))

@@ -23,8 +23,10 @@ def describe(source: Source) -> Iterator[str]:
     yield (
         f"Independent signals were sought by forward selection with exchange, each lead {noun} "
         f"being tested given the others, at a false discovery rate of {percent(found['fdr'])} "
-        f"(Benjamini and Hochberg 1995). That gave {found['signals'] or 'none'}."
+        "(Benjamini and Hochberg 1995)."
     )
+    count = counted(found["signals"], "signal") if found["signals"] else "no signal"
+    yield f"The {'screen' if source.command == 'screen' else 'search'} found {count}."
     if found["signals"]:
         yield (
             "Their effects were estimated jointly and without penalty, and each 95% credible set "

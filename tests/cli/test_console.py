@@ -30,6 +30,14 @@ def test_short_work_shows_no_progress(capsys):
     assert capsys.readouterr() == ("[red]ID[/x]\n", "")
 
 
+def test_lines_fit_the_terminal_and_hold_no_control_codes(capsys):
+    path = "/long" * 30
+    Console().note(text := f"Read \x1b[31m from {path}, {'and more words, ' * 12}to the end.")
+    lines = capsys.readouterr().out.splitlines()
+    assert [line for line in lines if len(line) > 100] == [f"  {path},"]
+    assert " ".join(lines).split() == text.replace("\x1b", "\\x1b").split()
+
+
 def test_a_batch_log_gets_plain_lines(slow, capsys):
     work(Console())
     assert capsys.readouterr().err == "[/bold] step: 25%\n[/bold] step: 50%\n"

@@ -2,11 +2,13 @@
 
 import inspect
 import pkgutil
+import re
 import shlex
 import subprocess
 
 import click
 import pytest
+from click.testing import CliRunner
 from support import COMMAND, run_cli
 
 from slsgwas.cli import commands
@@ -14,6 +16,7 @@ from slsgwas.cli.hints import ADVICE
 from slsgwas.cli.main import cli, main
 
 NAMES = sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+HELPS = "--help", "--help-all"
 
 
 def command(name):
@@ -41,6 +44,17 @@ def test_a_commands_help_has_groups_and_examples_that_parse(name):
         assert (program, called) == ("slsgwas", name) and f"\n  {example}\n" in text
         assert len(example) <= 78
         command(name).make_context(name, arguments)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_help_is_short_and_help_all_has_every_flag(name):
+    short, whole = (CliRunner().invoke(cli, [name, f], terminal_width=100).output for f in HELPS)
+    assert short.count("\n") <= 62 and "Example:" in short and "--help-all" in short
+    assert max(map(len, whole.splitlines())) <= 100
+    for option in command(name).params:
+        if isinstance(option, click.Option) and not option.hidden:
+            assert re.search(rf"^  (-\w, )?{option.opts[0]}\s", whole, re.MULTILINE), option.name
+            assert not option.required or option.opts[0] in short
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,12 +1,59 @@
 """One small study with awkward names, analysed by every command under one prefix."""
 
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import combinations
 from types import SimpleNamespace
 
+import matplotlib.style
 import numpy as np
 import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from support import random_genotypes, write_fileset, write_rows
 
 from slsgwas import api
+from slsgwas.report import style, work
+
+
+def fits(figure):
+    """Whether a figure's labels lie inside it and apart."""
+    drawn = [*figure.legends, *figure.texts]
+    for axes in figure.axes:
+        drawn += [text for text in axes.texts if text.get_text()]
+        drawn += filter(None, [axes.get_legend()])
+        drawn += [axes.xaxis.label, axes.yaxis.label] if axes.axison else []
+    boxes = [box for each in drawn if (box := each.get_window_extent()).width]
+    page = figure.bbox.padded(1)
+    inside = all(page.contains(*box.min) and page.contains(*box.max) for box in boxes)
+    return inside and not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+
+
+@contextmanager
+def checked_labels():
+    """Notes whether each figure that a report draws `fits`, and gives no warning."""
+    results = {}
+
+    def render(chart, formats, dpi, note):
+        figures, warned = [], []
+        kept = replace(chart, draw=lambda: figures.append(chart.draw()) or figures[0])
+        files = style.render(kept, formats, dpi, warned.append)
+        with matplotlib.style.context(["default", style.STYLE]):
+            figures[0].set_dpi(100)
+            FigureCanvasAgg(figures[0])
+            for axes in figures[0].axes:  # which puts the names of its axes in place
+                axes.get_tightbbox()
+            results[chart.name] = fits(figures[0]) and not warned
+        return files
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(work, "render", render)
+        yield results
+
+
+@pytest.fixture
+def labels_fit():
+    with checked_labels() as results:
+        yield results
 
 
 @pytest.fixture(scope="package")
@@ -39,7 +86,7 @@ def study(tmp_path_factory):
     def inputs(trait=names.trait, **more):
         return api.Inputs(bfile=prefix, pheno=pheno, pheno_name=trait, genes=genes, **more)
 
-    return SimpleNamespace(folder=folder, names=names, inputs=inputs, people=people)
+    return SimpleNamespace(folder=folder, names=names, inputs=inputs, people=people, copies=copies)
 
 
 @pytest.fixture(scope="package")
@@ -62,4 +109,6 @@ def full(study):
     model = api.ModelChoice(model=f"{prefix}.model.json", penalty="network", screen_top=30)
     api.interact(inputs, model, api.Interaction(covariate="SEX"), run=run)
     settings = api.Report(format="png,svg", dpi=50, gene=study.names.gene, top_loci=1)
-    return SimpleNamespace(prefix=prefix, fit=fit, report=api.report(prefix, settings, run))
+    with checked_labels() as labels:
+        report = api.report(prefix, settings, run)
+    return SimpleNamespace(prefix=prefix, fit=fit, settings=settings, report=report, labels=labels)

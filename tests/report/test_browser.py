@@ -1,10 +1,12 @@
 """The page in the system's Chromium."""
 
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from slsgwas import api
+from slsgwas.report import work
 
 CELLS = """return Array.from(arguments[0].closest('table').tBodies[0].rows,
     (row) => row.cells[arguments[0].cellIndex].textContent)"""
@@ -25,8 +27,11 @@ def browser():
         yield session
 
 
-def test_the_page_stands_alone_shows_names_as_typed_and_sorts(browser, full, study, tmp_path):
-    report = api.report(full.prefix, api.Report(dpi=50, top_loci=0, sample_ids=True))
+def test_the_page_stands_alone_shows_names_as_typed_and_sorts(
+    browser, full, study, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(work, "render", lambda *_: full.report.figures)  # they are the same
+    report = api.report(full.prefix, replace(full.settings, format="png", sample_ids=True))
     page = tmp_path / "alone.html"
     page.write_text(report.html, "utf-8")
     browser.get(page.as_uri())
@@ -41,13 +46,25 @@ def test_the_page_stands_alone_shows_names_as_typed_and_sorts(browser, full, stu
     def heading(table, name):
         return browser.find_element("xpath", f"//table[@id='{table}']//th[.='{name}']")
 
-    def sorted_by(name, direction):
-        (column := heading("loci", name)).click()
+    def sorted_by(name, direction, table="loci"):
+        (column := heading(table, name)).click()
         assert column.get_attribute("aria-sort") == direction
         return script(CELLS, column)
 
     names, loci = study.names, full.fit.loci
-    assert browser.find_element("class name", "headline").text.startswith(names.trait)
+    answer = browser.find_elements("css selector", ".answer > *")
+    assert [each.text for each in answer[::2]] == ["Trait", "Structure", "Signals", "Prediction"]
+    assert answer[1].text.startswith(names.trait)
+    assert browser.find_element("tag name", "table").get_attribute("id") == "signals"
+    assert (
+        browser.find_element("css selector", "#signals a").get_attribute("hash")
+        == "#figure-region-1"
+    )
+    sorted_by("p", "ascending", "signals")
+    sorted_by("p", "descending", "signals")
+    weakest_first = full.fit.signals.sort("P_JOINT", descending=True)["ID"].to_list()
+    assert script(CELLS, heading("signals", "Lead")) == weakest_first and len(weakest_first) > 2
+    browser.find_element("xpath", "//details[.//table[@id='loci']]/summary").click()
     assert names.snp in script(CELLS, heading("selected", "ID"))
     assert script(CELLS, heading("qc-run-flow-removed", "IID")) == [names.sample]
     assert browser.find_elements("css selector", "i, u, s, td b") == []
@@ -57,7 +74,7 @@ def test_the_page_stands_alone_shows_names_as_typed_and_sorts(browser, full, stu
     assert sorted_by("START", "ascending") == starts
     assert sorted_by("START", "descending") == starts[::-1]
     assert sorted_by("CHROM", "ascending") == sorted(loci["CHROM"], key=int)
-    for name in ("BETA", "P_MARGINAL"):
+    for name in ("SHRUNKEN_BETA", "P_MARGINAL"):
         values = [float(cell) for cell in sorted_by(name, "ascending") if cell != "NA"]
         assert values == sorted(values) and len(values) > 1
     for direction in ("ascending", "descending"):

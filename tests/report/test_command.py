@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import run_cli
+from support import read_tsv, run_cli
 
 from slsgwas import api
 from slsgwas.errors import InputError, UsageError
@@ -50,8 +50,8 @@ def test_an_empty_model(study, tmp_path):
     report = api.report(tmp_path / "run", SMALL)
     assert "network selected nothing: no model beats" in report.html
     assert "The lasso model selected no SNP." in report.methods
-    assert {"manhattan", "qq", "tuning"} <= set(report.tables)
-    assert not any(name.startswith(("subnetwork", "overlap")) for name in report.tables)
+    assert "None at a false discovery rate of 5%." in report.html
+    assert list(report.tables) == ["manhattan", "qq", "tuning", "qc-flow"]
     assert set(tmp_path.iterdir()) == before
 
 
@@ -69,6 +69,25 @@ def test_a_study_from_the_command_line_replaces_the_last_report(tmp_path):
     assert (tmp_path / "sim.report.study-roc.pdf").read_bytes().startswith(b"%PDF")
     assert not (tmp_path / "sim.report.study-roc.svg").exists()
     assert (tmp_path / "sim.run.json").read_bytes() == record
+
+
+def test_the_accuracy_of_predict_is_drawn(full, study, tmp_path, labels_fit):
+    run = api.Run(out=tmp_path / "new", threads=1)
+    model = api.ModelChoice(model=f"{full.prefix}.model.json", penalty="network", screen_top=30)
+    api.predict(study.inputs(sex=True), model, run=run)
+    # Until predict measures accuracy, the holdout's rows stand in.
+    rows = full.fit.holdout.accuracy.filter(PENALTY="network", SCREEN_TOP=30)
+    rows.write_csv(path := tmp_path / "new.accuracy.tsv", separator="\t", null_value="NA")
+    record = json.loads((tmp_path / "new.run.json").read_text())
+    record["outputs"].append(str(path))
+    (tmp_path / "new.run.json").write_text(json.dumps(record))
+    report = api.report(run.out, api.Report(dpi=50, format="svg"))
+    accuracy = read_tsv(tmp_path / "new.accuracy.tsv")
+    for measure in ("AUC", "AUC_COVARIATES", "AUC_GAIN", "CALIBRATION_SLOPE"):
+        value = accuracy.filter(MEASURE=measure)["ESTIMATE"].item()
+        assert f">{value:.3f}<".encode() in report.figures["accuracy.svg"]
+    assert labels_fit == {"accuracy": True}
+    assert f"was tested in {accuracy['N'][0]} samples" in report.methods
 
 
 def test_runs_on_another_trait_or_model_are_left_out(copy, study):

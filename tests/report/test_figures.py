@@ -4,24 +4,17 @@ from itertools import combinations
 from pathlib import Path
 from xml.etree import ElementTree
 
-import matplotlib.style
 import numpy as np
 import polars as pl
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from scipy import stats
 from support import read_tsv
 
-from slsgwas import api
-from slsgwas.io.runs import FinishedRun
-from slsgwas.report import association, style
-from slsgwas.report.contents import sections
-from slsgwas.report.fitted import Fitted
-from slsgwas.report.sources import Sources
+from slsgwas.report import association
 
-FIGURES = """qc-flow qc-run-flow pca manhattan qq screen-manhattan screen-qq chromosomes
-    overlap-penalties overlap-sizes subnetwork-locus1 subnetwork-gene--i-g-1- tuning tuning-lambda2
-    paths holdout-roc holdout-calibration stability interactions"""
+FIGURES = """manhattan qq region-1 holdout-roc holdout-calibration screen-manhattan screen-qq
+    chromosomes overlap-penalties overlap-sizes subnetwork-locus1 subnetwork-gene--i-g-1- tuning
+    tuning-lambda2 paths stability interactions qc-flow qc-run-flow pca"""
 
 
 def chosen(full, penalty, size=30):
@@ -54,17 +47,42 @@ def test_the_qc_flow_adds_up(full):
 def test_the_manhattan_plot_marks_the_selection_in_genome_order(full):
     points = full.report.tables["manhattan"]
     assert set(points.filter(SELECTED=1)["ID"]) == set(chosen(full, "network")["ID"]) != set()
+    assert dict(points.drop_nulls("SIGNAL")["ID", "SIGNAL"].rows()) == dict(
+        full.fit.signals["ID", "SIGNAL"].rows()
+    )
     assert points["CHROM"].unique(maintain_order=True).to_list() == ["1", "2", "10"]
     np.testing.assert_allclose(points["MINUS_LOG10_P"], -np.log10(points["P"]))
     # screen saw the held-out samples too, so its tests are not those of the fit.
     assert full.report.tables["screen-manhattan"]["SELECTED"].sum() == 0
 
 
+def test_a_region_has_its_tests_ld_credible_set_model_and_genes(full, study):
+    tables, signal = full.report.tables, full.fit.signals.row(0, named=True)
+    snps, names = tables["region-1"], [study.names.snp, *(f"snp{j}" for j in range(1, 30))]
+    assert snps["ID"].to_list() == names
+    held = set(full.fit.holdout.samples["IID"])
+    training = [i for i, name in enumerate(study.people) if i and name not in held]
+    r = np.corrcoef(study.copies[training, :30].T)
+    lead = names.index(signal["ID"])
+    np.testing.assert_allclose(snps["R2"], r[lead] ** 2, atol=1e-5)
+    np.testing.assert_allclose(snps["P"][lead], signal["P"], rtol=1e-6)
+    for column, source in [
+        ("PIP", full.fit.credible.filter(SIGNAL=1)),
+        ("BETA_STD", full.fit.effects.filter(PENALTY="network", SCREEN_TOP=30, CHROM="1")),
+    ]:
+        drawn = dict(snps.drop_nulls(column)["ID", column].rows())
+        assert drawn == pytest.approx(dict(source["ID", column].rows())) and drawn
+    edges = {(a, b): w for a, b, w in tables["region-1-edges"]["ID_A", "ID_B", "WEIGHT"].rows()}
+    linked = {(names[a], names[b]): r[a, b] ** 5 for a, b in combinations(range(3), 2)}
+    assert edges == pytest.approx(linked, rel=1e-4)
+    assert tables["region-1-genes"].rows() == [(study.names.gene, 1, 2000)]
+
+
 def test_thinning_keeps_every_peak():
     rng, n = np.random.default_rng(0), 200_000
     tests = pl.DataFrame({"POS": np.arange(1, n + 1), "P": rng.random(n)})
     tests = tests.with_columns(ID=pl.col("POS").cast(pl.String), CHROM=pl.lit("1"))
-    points = association._points(tests, None, matrix=False)
+    points = association._points(tests, None, None, matrix=False)
     assert points.height < n / 5
     assert set(tests.filter(pl.col("P") < 1e-4)["ID"]) <= set(points["ID"])
 
@@ -102,23 +120,9 @@ def test_names_are_drawn_as_typed(full, study):
     figures, names = full.report.figures, study.names
     assert {names.snp, f"In {names.gene}"} <= set(svg_text(figures["subnetwork-gene--i-g-1-.svg"]))
     assert names.gene in svg_text(figures["manhattan.svg"])
+    assert names.gene in svg_text(figures["region-1.svg"])
     assert any(names.gene in text for text in svg_text(figures["stability.svg"]))
 
 
-@pytest.mark.filterwarnings("error")
 def test_labels_stay_inside_their_figure_and_apart(full):
-    sources, settings = Sources(FinishedRun.at(full.prefix)), api.Report()
-    fit = Fitted(sources.main, settings)
-    for chart in (c for part in sections(sources, fit, [], settings) for c in part.charts):
-        with matplotlib.style.context(["default", style.STYLE]):
-            figure = chart.draw()
-            FigureCanvasAgg(figure).draw()
-        drawn = [*figure.legends]
-        for axes in figure.axes:
-            drawn += [text for text in axes.texts if text.get_text()]
-            drawn += filter(None, [axes.get_legend()])
-            drawn += [axes.xaxis.label, axes.yaxis.label] if axes.axison else []
-        boxes = [box for each in drawn if (box := each.get_window_extent()).width]
-        page = figure.bbox.padded(1)
-        assert all(page.contains(*box.min) and page.contains(*box.max) for box in boxes), chart.name
-        assert not any(a.overlaps(b) for a, b in combinations(boxes, 2)), chart.name
+    assert full.labels == dict.fromkeys(FIGURES.split(), True)
