@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import click
 
 _PLINK_FLAGS = {
-    "--file --ped --map --vcf --bcf --bgen": (
+    "--bcf": "Give the file as --vcf.",
+    "--file --ped --map": (
         "Give the file as --bfile, and slsgwas shows the PLINK command that converts it."
     ),
     "--tfile --gen --data": "Convert the data with plink1.9 --make-bed, and give --bfile PREFIX.",
@@ -20,12 +21,13 @@ _PLINK_FLAGS = {
     "--ld-window --ld-window-kb": "The window is --window-kb, whatever number of SNPs it holds.",
     "--ld-window-r2": "Use --min-r, which takes |r| and not its square.",
     "--indep --indep-pairwise": "A fit needs no LD pruning, and `slsgwas pca` does its own.",
-    "--clump": "`slsgwas fit` clumps its selected SNPs into PREFIX.loci.tsv.",
+    "--clump": "`slsgwas screen` and `fit` write the independent signals to PREFIX.signals.tsv.",
     "--score": "`slsgwas predict --model FILE` scores a cohort with a saved model.",
     "--1": "Drop it: a trait coded 0/1 is read as controls and cases.",
     "--missing-phenotype --input-missing-phenotype": "Use --missing-code.",
     "--split-cat-pheno --dummy-coding": "Drop it, and give --covar-type NAME=levels for numbers.",
-    "--mpheno --pheno-col-nums --all-pheno": "Name one column with --pheno-name.",
+    "--mpheno --pheno-col-nums": "Name the columns with --pheno-name.",
+    "--all-pheno": "Use --pheno-name all, with screen or fit.",
     "--covar-number --covar-col-nums": "Name the columns with --covar-name.",
     "--covar-variance-standardize": "Drop it: the scale of a covariate does not matter.",
     "--allow-no-sex --prune": "Drop it: samples leave only for a value that the analysis needs.",

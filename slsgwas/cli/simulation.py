@@ -31,7 +31,7 @@ def refuse(given: Given, options: Iterable[Flag], reason: str) -> None:
 
 
 def model_and_inputs(given: Given) -> tuple[Design | Planting, Inputs | None]:
-    if not (given["bfile"] or given["pfile"]):
+    if not any(given[name] for name in ("bfile", "pfile", "bgen", "vcf")):
         refuse(given, PLANTING, "without --bfile, the genotypes to plant a trait on")
         return build(Design, given), None
     refuse(given, DESIGN, "with --bfile, which plants a trait on real genotypes")

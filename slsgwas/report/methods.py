@@ -322,7 +322,7 @@ def _screen(source: Source) -> Iterator[str]:
         yield f"Of {tested} tested one at a time, {counts['hits']:,} passed Bonferroni's 5% level."
     else:
         yield (
-            f"We tested {tested} one at a time by {source.single_tests} in "
+            f"We {'also ' * ('cohort' in source.record)}tested {tested} one at a time by {source.single_tests} in "
             f"{'logistic' if 'cases' in counts else 'linear'} regression{_adjusted(source)}; "
             f"{counts['hits']:,} passed Bonferroni's 5% level."
         )

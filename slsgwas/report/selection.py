@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from slsgwas.analyses.wording import capital
-from slsgwas.data.models import ModelId
+from slsgwas.data.models import BLEND, ModelId
 from slsgwas.report import style
 from slsgwas.report.association import chromosome_order
 from slsgwas.report.fitted import Fitted
@@ -42,6 +42,9 @@ def models_section(fit: Fitted) -> Section:
             notes.append(f"{model.name} selected nothing: {summary['why_empty']}.")
         if summary["saturated"]:
             notes.append(f"{model.name} fits almost exactly, so its effects run large.")
+    if blend := fit.source.record["all_models"].get(BLEND):
+        scores = {f"TUNING_{n.upper()}": blend["held_out"].get(n) for n in ("deviance", "auc")}
+        rows.append({"MODEL": BLEND, "N_EFFECTS": blend["n_selected"], **scores})
     table = Table("models", "Chosen models", pl.DataFrame(rows), "tuning.tsv")
     return Section("Models", fit.source, tables=[table], notes=notes)
 

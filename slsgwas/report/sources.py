@@ -107,8 +107,9 @@ class Source:
 
     def checksum(self, setting: str) -> str | None:
         """Of the file that a setting names; None if it names none."""
-        if not (given := self.settings.get(setting)):
-            return None
+        return self._checksum(given) if (given := self.settings.get(setting)) else None
+
+    def _checksum(self, given: str) -> str:
         tail = Path(str(given)).parts
         files = [f for f in self.record["inputs"] if Path(f["path"]).parts[-len(tail) :] == tail]
         return self.digest(min(files, key=lambda file: len(file["path"]), default={}))
@@ -121,8 +122,9 @@ class Source:
     def genotypes(self) -> set[str]:
         files = [f for f in self.record["inputs"] if Path(f["path"]).suffix in GENOTYPE_SUFFIXES]
         sums = {self.digest(file) for file in files if self.digest(file) != self.checksum("genes")}
-        single = filter(None, map(self.checksum, ["matrix", "vcf", "bgen"]))
-        return sums or {next(single, self.command)}
+        given = self.settings.get("bgen") or self.settings.get("vcf") or []
+        sums |= set(map(self._checksum, [given] if isinstance(given, str) else given))
+        return sums or {self.checksum("matrix") or self.command}
 
     def other_trait(self, other: Source) -> bool:
         # A file with a single trait needs no name.

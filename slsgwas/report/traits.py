@@ -1,6 +1,7 @@
 """The overview of a run of several traits."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,7 @@ from slsgwas.report.signals import NEEDED, explanation, p_text, signal_table
 from slsgwas.report.sources import Source
 
 MOST_TRAITS = 60  # in the figure
-ACROSS, ROW = 4.9, 0.19  # inches
+ROW, MARGIN = 0.19, 0.6  # inches
 KEYS = 5, 10, 30, 100  # −log10 p; dots grow no further than the last
 
 
@@ -99,7 +100,9 @@ def _size(log_p: Floats) -> Floats:
 def _draw(dots: pl.DataFrame, traits: pl.DataFrame, ends: pl.DataFrame) -> Figure:
     names, (width, deep) = traits["TRAIT"].to_list(), (style.WIDTH, ROW * max(traits.height, 3))
     figure = Figure((width, height := deep + 0.75))
-    axes = figure.add_axes((1.5 / width, 0.42 / height, ACROSS / width, deep / height))
+    short = [style.short(name, 20) for name in names]
+    across = width - MARGIN - (left := max(map(style.inches, short)) + 0.2)
+    axes = figure.add_axes((left / width, 0.42 / height, across / width, deep / height))
     ends = pl.concat([ends.with_columns(pl.col("X") * 0), ends])
     along = end_to_end(ends)
     spans = ends.with_columns(along).group_by("CHROM").agg(LOW=pl.min("X"), HIGH=pl.max("X"))
@@ -114,14 +117,19 @@ def _draw(dots: pl.DataFrame, traits: pl.DataFrame, ends: pl.DataFrame) -> Figur
     sizes = _size(dots.select(style.LOG_P).to_series().to_numpy())
     axes.scatter(x, y, sizes**2, style.BLUE, edgecolors="white", lw=0.3, zorder=3, clip_on=False)
     axes.set(xlim=(-pad, high[-1] + pad), ylim=(len(names) - 0.4, -0.6), xlabel="Chromosome")
-    style.spaced_ticks(axes, ((low + high) / 2).tolist(), spans["CHROM"].to_list(), ACROSS)
-    axes.set_yticks(range(len(names)), [style.short(name, 20) for name in names])
+    style.spaced_ticks(axes, ((low + high) / 2).tolist(), spans["CHROM"].to_list(), across)
+    axes.set_yticks(range(len(names)), short)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    margin = {"size": style.SMALL, "ha": "right", "transform": axes.get_yaxis_transform()}
+    edge = 1 + (MARGIN - 0.12) / across
+    margin: dict[str, Any] = {
+        "size": style.SMALL,
+        "ha": "right",
+        "transform": axes.get_yaxis_transform(),
+    }
     for place, count in enumerate(traits["N_SIGNALS"]):
-        axes.text(1.09, place, f"{count:,}", va="center_baseline", **margin)  # type: ignore[arg-type]
-    axes.text(1.09, -0.7, "Signals", **margin)  # type: ignore[arg-type]
+        axes.text(edge, place, f"{count:,}", va="center_baseline", **margin)
+    axes.text(edge, -0.7, "Signals", **margin)
     keys = [
         Line2D([], [], ls="", marker="o", ms=size, mew=0, color=style.BLUE)
         for size in _size(np.array(KEYS, np.float64))

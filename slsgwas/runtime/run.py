@@ -29,10 +29,10 @@ class Run(Settings):
     out: File | None = option(None, "PREFIX", "Start of the output files' names.")
     overwrite: bool = option(False, "", "Replace files of those names that slsgwas did not write.")
     threads: int | None = option(
-        None, "N", "[default: the job's cores, or at most 4 outside a job]", 1, 1024
+        None, "N", "Cores to use.  [default: the job's cores, or at most 4 outside a job]", 1, 1024
     )
     memory: int | None = option(
-        None, "MB", "[default: 80% of the job's memory, or half the machine's]", 1
+        None, "MB", "Memory to use.  [default: 80% of the job's memory, or half the machine's]", 1
     )
     seed: int = option(1, "N", "Seed of every random choice.", 0, 2**63 - 1)
     dry_run: bool = option(
@@ -43,13 +43,13 @@ class Run(Settings):
         None, "", "Start Dask workers in this queue, or here."
     )
     workers: int | None = option(
-        None, "N", "[default: 4 jobs, or locally one for each thread]", 1, 1024
+        None, "N", "Workers to start.  [default: 4 jobs, or locally one for each thread]", 1, 1024
     )
     worker_threads: int | None = option(
-        None, "N", "[default: 4, or locally a share of --threads]", 1, 1024
+        None, "N", "Each worker's cores.  [default: 4, or locally a share of --threads]", 1, 1024
     )
     worker_memory: int | None = option(
-        None, "MB", "[default: --memory or 8000, or locally a share]", 1
+        None, "MB", "Each worker's memory.  [default: --memory or 8000, or locally a share]", 1
     )
     worker_wait: float = option(3600, "SECONDS", "Give up after this long without a worker.", 1)
     queue: str | None = option(None, "NAME", "The workers' queue or partition.")

@@ -73,7 +73,7 @@ def test_every_flag_has_help_that_shows_its_default(name):
         ("fti", "Did you mean 'fit'?"),
         ("fit --penatly lasso", "'--penalty'"),
         ("fit --bfile s --glm", "`slsgwas screen`"),
-        ("fit --vcf=s.vcf", "Give the file as --bfile"),
+        ("fit --ped=s.ped", "Give the file as --bfile"),
         ("qc --1", "coded 0/1"),
         ("fit --make-bed", "It belongs to: qc."),
         ("fit --snp rs1", "--extract FILE.\nHere it belongs to: report, subnetwork"),

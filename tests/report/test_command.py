@@ -75,12 +75,6 @@ def test_the_accuracy_of_predict_is_drawn(full, study, tmp_path, labels_fit):
     run = api.Run(out=tmp_path / "new", threads=1)
     model = api.ModelChoice(model=f"{full.prefix}.model.json", penalty="network", screen_top=30)
     api.predict(study.inputs(sex=True), model, run=run)
-    # Until predict measures accuracy, the holdout's rows stand in.
-    rows = full.fit.holdout.accuracy.filter(PENALTY="network", SCREEN_TOP=30)
-    rows.write_csv(path := tmp_path / "new.accuracy.tsv", separator="\t", null_value="NA")
-    record = json.loads((tmp_path / "new.run.json").read_text())
-    record["outputs"].append(str(path))
-    (tmp_path / "new.run.json").write_text(json.dumps(record))
     report = api.report(run.out, api.Report(dpi=50, format="svg"))
     accuracy = read_tsv(tmp_path / "new.accuracy.tsv")
     for measure in ("AUC", "AUC_COVARIATES", "AUC_GAIN", "CALIBRATION_SLOPE"):

@@ -63,7 +63,7 @@ def _structure(record: Record) -> str:
     if record["settings"]["structure"] == "none":
         found = "Ancestry and relatives were not looked for (--structure none)."
     elif not tests["ancestry_controlled"]:
-        found = "Ancestry is uncontrolled, since these data are too few to show it."
+        found = "Ancestry is uncontrolled, since these data cannot show it."
         found += f" Found {kin[0]}." if kin else ""
     elif ancestry:
         found = f"Found {listed([counted(ancestry, 'component') + ' of ancestry', *kin])}."
