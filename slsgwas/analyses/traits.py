@@ -104,7 +104,7 @@ def for_each_trait[**P, R: Result](command: Callable[P, R]) -> Callable[P, R | A
 
 def _work(command: Callable[..., Any], given: dict[str, Any], context: Context) -> TraitsResult:
     context.memo, run, rows, results = {}, given["run"], [], dict[str, Any]()
-    names, signals = _names(given["inputs"], context), []
+    names, signals = _names(given["inputs"], context), list[pl.DataFrame]()
     context.note(f"Traits: {len(names):,}." + " This estimate is for the first." * run.dry_run)
     with OUTER.set(context):
         for name, label in zip(names, _labels(names), strict=True):

@@ -94,6 +94,7 @@ def fitted(text: str) -> str:
         while len(line) > WIDTH and (gaps := [x.end() for x in re.finditer(r"\S(?= +\S)", line)]):
             inside = [gap for gap in gaps if gap <= WIDTH]
             clauses = [gap for gap in inside if gap > SHORTEST_CLAUSE and line[gap - 1] in ".,:;"]
+            clauses = [gap for gap in clauses if line.count("(", 0, gap) <= line.count(")", 0, gap)]
             cut = (clauses or inside or gaps[:1])[-1]
             lines.append(line[:cut])
             line = indent + line[cut:].lstrip(" ")

@@ -176,11 +176,16 @@ def _sync_folder(folder: Path) -> None:
 
 
 def pieces(content: Content, suffix: str) -> Iterable[Buffer]:
-    """The bytes of a file. A table is rounded for reading, unless its suffix is among `EXACT`."""
+    """The bytes of a file."""
     if not isinstance(content, pl.DataFrame):
         return content
     slices = [content[:0], *content.iter_slices(CELLS_PER_WRITE // content.width + 1)]
-    return tsv(slices if suffix.endswith(EXACT) else map(rounded, slices))
+    return tsv(as_saved(each, suffix) for each in slices)
+
+
+def as_saved(table: pl.DataFrame, suffix: str) -> pl.DataFrame:
+    """A table with the digits of its file: rounded, unless the suffix is among `EXACT`."""
+    return table if suffix.endswith(EXACT) else rounded(table)
 
 
 def text(contents: str) -> list[bytes]:

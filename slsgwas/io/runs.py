@@ -14,7 +14,7 @@ from slsgwas.data.models import PENALTIES, ModelId
 from slsgwas.errors import InputError
 from slsgwas.files import File, is_file
 from slsgwas.io.numbers import Column, parse_numbers
-from slsgwas.io.output import Content, pieces
+from slsgwas.io.output import Content, as_saved, pieces
 from slsgwas.io.text import read_text, refuse_rows
 from slsgwas.io.tsv import as_written
 
@@ -117,7 +117,7 @@ class UnsavedRun(FinishedRun):
     def table(self, suffix: str, needed: Sequence[str] = ()) -> pl.DataFrame:
         if not isinstance(table := self.files.get(suffix), pl.DataFrame):
             raise InputError(f"{self.prefix} holds no table {suffix}.")
-        return table
+        return as_saved(table, suffix)
 
 
 def _typed(column: pl.Series, lines: Ints, path: Path) -> pl.Series:

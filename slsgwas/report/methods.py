@@ -321,8 +321,9 @@ def _screen(source: Source) -> Iterator[str]:
     if source.single_tests.startswith("score"):  # described with the signals
         yield f"Of {tested} tested one at a time, {counts['hits']:,} passed Bonferroni's 5% level."
     else:
+        also = "also " * ("cohort" in source.record)
         yield (
-            f"We {'also ' * ('cohort' in source.record)}tested {tested} one at a time by {source.single_tests} in "
+            f"We {also}tested {tested} one at a time by {source.single_tests} in "
             f"{'logistic' if 'cases' in counts else 'linear'} regression{_adjusted(source)}; "
             f"{counts['hits']:,} passed Bonferroni's 5% level."
         )

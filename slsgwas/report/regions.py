@@ -132,9 +132,9 @@ def _title(signal: dict[str, Any]) -> str:
 
 def _caption(region: Region, fit: Fitted | None) -> str:
     signal, snps = region.signal, region.snps
-    caption = f"{counted(snps.height, 'SNP')}. The credible set has {signal['SET_SIZE']:,}"
+    caption = f"Of these {counted(snps.height, 'SNP')}, the credible set has {signal['SET_SIZE']:,}"
     if signal["END"] > signal["START"]:
-        caption += f", over {(signal['END'] - signal['START']) / 1000:,.1f} kb"
+        caption += f" (over {(signal['END'] - signal['START']) / 1000:,.1f} kb)"
     if not fit:
         return f"{caption}."
     caption += f", and the model has {snps['BETA_STD'].count() or 'none'}."

@@ -6,6 +6,7 @@ from support import ROOT, read_tsv
 from twins import Toy
 
 from slsgwas import api
+from slsgwas.io.tsv import rounded
 
 STUDY = ROOT / "testdata" / "study"
 
@@ -22,13 +23,14 @@ def test_they_agree_with_the_main_tables_and_with_pca(tmp_path):
         read_tsv(tmp_path / f"f.{name}.tsv")
         for name in ("path", "marginal", "screened", "fitted-pcs")
     )
-    chosen = path.join(result.tuning.filter(CHOSEN=1), on=["SCREEN_TOP", "LAMBDA1"], how="semi")
+    tuning, effects = rounded(result.tuning), rounded(result.effects)
+    chosen = path.join(tuning.filter(CHOSEN=1), on=["SCREEN_TOP", "LAMBDA1"], how="semi")
     columns = ["SCREEN_TOP", "ID", "BETA_STD"]
-    assert set(chosen[columns].rows()) == set(result.effects[columns].rows()) != set()
+    assert set(chosen[columns].rows()) == set(effects[columns].rows()) != set()
     assert path.filter(SCREEN_TOP=300)["ID"].n_unique() == 100
 
     assert marginal.height == 1970
-    assert set(result.effects["ID", "P_MARGINAL"].rows()) <= set(marginal["ID", "P"].rows())
+    assert set(effects["ID", "P_MARGINAL"].rows()) <= set(marginal["ID", "P"].rows())
     offered = marginal.filter(pl.col("ID").is_in(result.fitted.implode()))["CHROM"].value_counts()
     assert set(screened.filter(SCREEN_TOP=300).drop("SCREEN_TOP").rows()) == set(offered.rows())
     assert screened.filter(SCREEN_TOP=20)["N_SCREENED"].sum() == 20

@@ -74,7 +74,8 @@ def test_families_stay_whole_and_apart_from_the_validation_set(tmp_path):
     table = read_tsv(f"{prefix}.holdout.tsv").filter(MEASURE="AUC")
     record = json.loads((tmp_path / "d.run.json").read_text())["models"]["mcp"]["holdout"]["auc"]
     assert table.height == 8
-    assert record["low"] == table.filter(PENALTY="mcp", SCREEN_TOP=20)["LOW"].item() > 0.5
+    low = float(f"{record['low']:.7g}")
+    assert low == table.filter(PENALTY="mcp", SCREEN_TOP=20)["LOW"].item() > 0.5
     assert f"{record['estimate']:.3f} ({record['low']:.3f}" in (tmp_path / "d.log").read_text()
 
 

@@ -23,6 +23,7 @@ from support import (
 from slsgwas import api
 from slsgwas.api import Catalog, ModelChoice, Scoring, export, predict
 from slsgwas.io import model_file
+from slsgwas.io.tsv import rounded
 
 N, P = 301, 120
 STUDY = ROOT / "testdata" / "study"
@@ -137,8 +138,8 @@ def test_missing_covariates_cost_a_risk_and_never_a_score(case, tmp_path):
     common = ["predict", "--bfile", case.inputs.bfile, "--model", case.choice.model]
     run_cli(*common, "--covar", covar, "--out", tmp_path / "p")
     scores, log = read_tsv(tmp_path / "p.scores.tsv"), (tmp_path / "p.log").read_text()
-    assert scores["SCORE"].equals(case.scores["SCORE"])
-    assert scores["RISK"].to_list() == [case.scores["RISK"][0], *[None] * (N - 1)]
+    assert scores["SCORE"].equals(rounded(case.scores)["SCORE"])
+    assert scores["RISK"].to_list() == [rounded(case.scores)["RISK"][0], *[None] * (N - 1)]
     assert "'east'" in log and "lack age" in log
     predict(api.Inputs(bfile=case.inputs.bfile), case.choice, run=api.Run(out=tmp_path / "p"))
     assert "need the model's covariates age, site" in (tmp_path / "p.log").read_text()

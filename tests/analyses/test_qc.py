@@ -15,6 +15,7 @@ from support import (
 )
 
 from slsgwas.api import Filters, InputError, Inputs, Run, qc
+from slsgwas.io.tsv import rounded
 
 OFF = Filters(geno=1, hwe=0, maf=0)
 PUBLIC = [
@@ -112,7 +113,7 @@ def test_threads_and_streaming_change_nothing(tmp_path, no_room):
     result = qc(inputs, run=Run(out=tmp_path / "b", threads=3), make_bed=True)
     for suffix in ["variants.tsv", "samples.tsv", "bed"]:
         assert (tmp_path / f"a.{suffix}").read_bytes() == (tmp_path / f"b.{suffix}").read_bytes()
-    assert read_tsv(tmp_path / "b.variants.tsv")["HWE_P"].equals(result.variants["HWE_P"])
+    assert read_tsv(tmp_path / "b.variants.tsv")["HWE_P"].equals(rounded(result.variants)["HWE_P"])
 
 
 def test_without_a_prefix_nothing_is_written_or_printed(simulated, monkeypatch, capsys):

@@ -16,6 +16,7 @@ from slsgwas.analyses.simulation import (
 )
 from slsgwas.api import Filters, Network, fit, simulate, study
 from slsgwas.io.inputs import Inputs
+from slsgwas.io.tsv import rounded
 from slsgwas.runtime.run import Run
 from tests.support import read_tsv, run_cli, write_fileset
 from tests.twins import linked_genotypes
@@ -83,7 +84,7 @@ def test_the_command_follows_the_paper_at_any_thread_count(tmp_path):
     run_cli("study", *flags, "--out", tmp_path / "s")
     designs = [replace(SMALL, rho=0.1), SMALL]
     expected = study(designs, Repeats(replicates=4), run=Run(threads=1)).replicates.filter(RHO=0.9)
-    assert read_tsv(tmp_path / "s.replicates.tsv").rows() == expected.rows()
+    assert read_tsv(tmp_path / "s.replicates.tsv").rows() == rounded(expected).rows()
     for row in read_tsv(tmp_path / "s.study.tsv").iter_rows(named=True):
         false = expected.filter(PENALTY=row["PENALTY"])["FP"].to_numpy()
         assert (row["FP_MEAN"], row["FP_SD"]) == pytest.approx((false.mean(), false.std(ddof=1)))

@@ -12,6 +12,7 @@ from twins import Toy
 from slsgwas import api
 from slsgwas.api import Subnetwork, subnetwork
 from slsgwas.io.runs import FinishedRun
+from slsgwas.io.tsv import rounded
 
 ODD = "a<b&\"c'"
 RANGES = [(1, 4000, 4000, ODD), (1, 31_000, 35_000, "P,Q"), (1, 34_000, 40_000, "R")]
@@ -45,9 +46,9 @@ def test_genes_alone_only_annotate(fitted):
 def test_saved_tables_read_back_as_they_were(fitted):
     prefix, result = fitted
     run = FinishedRun.at(f"{prefix}.run.json")
-    assert run.table("selected.tsv").equals(result.selected)
-    assert run.table("loci.tsv").equals(result.loci)
-    assert run.table("tuning.tsv").equals(result.tuning)
+    assert run.table("selected.tsv").equals(rounded(result.selected))
+    assert run.table("loci.tsv").equals(rounded(result.loci))
+    assert run.table("tuning.tsv").equals(rounded(result.tuning))
     assert [model.name for model in run.models()] == ["network", "lasso"]
     assert run.record("fit")["command"] == "fit" and run.record("qc") is None
 
@@ -91,7 +92,7 @@ def test_graphml_keeps_names_as_text(fitted, tmp_path):
     }
     selected, edges = (x.filter(PENALTY="network") for x in (result.selected, result.edges))
     assert {name: float(x["BETA"]) for name, x in nodes.items()} == dict(
-        selected.select("ID", "BETA").rows()
+        rounded(selected).select("ID", "BETA").rows()
     )
     assert (nodes[f"rs{ODD}"]["name"], nodes[f"rs{ODD}"]["GENE"]) == (f"rs{ODD}", ODD)
     pairs = [(x.get("source"), x.get("target")) for x in root.findall("{*}graph/{*}edge")]

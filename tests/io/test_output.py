@@ -24,15 +24,17 @@ def staged(folder, text, suffixes="ab"):
     return outputs
 
 
-def test_tables_keep_ids_and_every_digit(tmp_path):
+def test_tables_keep_ids_and_for_programs_every_digit(tmp_path):
     table = pl.DataFrame({"ID": ['"a"', "02,3", "x", None], "P": [1e-300, 1 / 3, np.nan, None]})
     tables = {"whole": table, "sliced": tsv([table[:0], table[:1], table[1:]]), "empty": table[:0]}
+    tables["edges.tsv"] = table
     outputs = Outputs(tmp_path / "o", list(tables))
     outputs.stage(tables, Pool())
     outputs.publish()
     files = contents(tmp_path)
     expected = 'ID\tP\n"a"\t1e-300\n02,3\t0.3333333333333333\nx\tNA\nNA\tNA\n'
-    assert files["o.whole"] == files["o.sliced"] == expected
+    assert files["o.edges.tsv"] == files["o.sliced"] == expected
+    assert files["o.whole"] == expected.replace("0.3333333333333333", "0.3333333")
     assert files["o.empty"] == "ID\tP\n"
     assert plain({"x": np.array([1.5, np.inf]), "n": np.int64(2), "p": Path("a")}) == {
         "x": [1.5, None],
