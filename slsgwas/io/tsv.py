@@ -48,7 +48,7 @@ def _significant(column: pl.Series) -> pl.Series:
     powers, extremes = _POWERS[places[usual]], rows[~usual]
     values[rows[usual]] = np.rint(values[rows[usual]] * powers) / powers
     values[extremes] = [float(f"{value:.{DIGITS}g}") for value in values[extremes]]
-    return pl.Series(column.name, values)
+    return pl.Series(column.name, values, nan_to_null=True)
 
 
 def guarded(table: pl.DataFrame) -> pl.DataFrame:
