@@ -1,6 +1,6 @@
 """A short --help with the flags that most studies need, and --help-all with every flag."""
 
-import copy
+lazy import copy
 
 import click
 

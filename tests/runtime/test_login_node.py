@@ -184,7 +184,8 @@ def test_whatever_becomes_of_the_streams(streams, tmp_path):
     assert len((tmp_path / "o.variants.tsv").read_text().splitlines()) == 2001
     logs = {path.name: path.read_text() for path in tmp_path.glob("*.log")}
     assert logs.keys() == {"o.log", *["o.slsgwas.log"] * ("o.log" in streams)}
-    assert all(text.endswith(" s.\n") for text in logs.values())
+    assert logs.pop("o.slsgwas.log" if "o.log" in streams else "o.log").endswith(" s.\n")
+    assert all(text.endswith(" that you gave here.\n") for text in logs.values())
 
 
 @pytest.mark.skipif(os.uname().machine != "x86_64", reason="polars checks only these")
