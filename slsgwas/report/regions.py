@@ -146,7 +146,7 @@ def _caption(region: Region, fit: Fitted | None) -> str:
 def _draw(region: Region) -> Figure:
     figure, signal = Figure(), region.signal
     # Both axes are laid out in inches: along the chromosome, and down the tracks.
-    tests, tracks = (figure.add_axes((0, 0, 1, 1), xlim=(0, ACROSS)) for _ in range(2))
+    tracks, tests = (figure.add_axes((0, 0, 1, 1), xlim=(0, ACROSS)) for _ in range(2))
     _draw_tests(tests, region)
     names, depth = {}, 0.0
     for name, draw, wanted in [
