@@ -12,6 +12,8 @@ from slsgwas.runtime.memory import clear_the_way
 from slsgwas.runtime.pool import Advance, Pool, no_progress
 from slsgwas.runtime.scratch import Scratch
 
+WIDTH = 100  # the columns that a line on the terminal may take
+
 
 class Observer:
     """Receives a run's log lines and progress. This base class shows nothing."""
