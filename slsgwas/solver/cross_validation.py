@@ -12,6 +12,7 @@ from slsgwas.data.predictors import WORK_PER_COLUMN
 from slsgwas.runtime.estimate import COLUMNS_IN_USE
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.grid import SMALLEST_THRESHOLD, Grid
+from slsgwas.solver.lookahead import ALONE
 from slsgwas.solver.measures import Score, Scorer
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.path import Fit, Path, Problem, lambda_max
@@ -77,6 +78,7 @@ class CrossValidationPath:
         ]
         lambdas, listed = with_warm_starts(values, top, penalty)
         self._listed = listed[lambdas < top].tolist()
+        most_nearby = 0 if folds else ALONE  # folds wait for each other's scores
         self.paths = [
             Path(
                 fold.problem,
@@ -85,7 +87,7 @@ class CrossValidationPath:
                 lambdas[lambdas < top],
                 pool,
                 fold.held_out,
-                not folds,
+                most_nearby,
             )
             for fold in [final, *folds]
         ]

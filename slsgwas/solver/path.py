@@ -1,7 +1,6 @@
 """One penalty's fits to one training set, down a falling sequence of λ1."""
 
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,14 +15,13 @@ from slsgwas.kernels.working import WorkingSet
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.candidates import admit
 from slsgwas.solver.curvature import BLOCK, WORK_PER_CALL, Curvature
+from slsgwas.solver.lookahead import NEARBY, POINTS, Lookahead
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 
 # Of the threshold. With the solver's allowance for the unpenalised terms, this makes 1e-3.
 TOLERANCE = 8e-4
 MAX_SWEEPS = 3000  # at one λ1
-PER_PASS = 6  # vectors, which take little longer than one
-NEARBY, MOST_NEARBY = 0.8, 0.3  # of the threshold some points on, and of all columns
 STAYING = 0.95  # of the gradient that admits a column; one at zero leaves below that
 SWEEPS_BETWEEN_CHECKS = 8
 SWEEPS_BETWEEN_RECOMPUTES = 100
@@ -95,8 +93,8 @@ class Path:
     `run_paths` drives it. Each finished point goes to `results` with the linear predictor of
     the `held_out` samples. The path waits at index `limit` until its owner raises that.
 
-    A `lone` path has no others to share a pass with. It goes some points ahead on scans of the
-    columns near the threshold, has one pass check them all, and goes back to any that fails.
+    While under the share `most_nearby` of the columns is near the threshold, the path goes ahead
+    of its passes, as `lookahead.py` describes, and goes back to any point that fails.
     """
 
     def __init__(
@@ -107,16 +105,17 @@ class Path:
         lambdas: Floats,
         pool: Pool,
         held_out: Ints | None = None,
-        lone: bool = False,
+        most_nearby: float = 0,
     ) -> None:
         self.penalty, self.lambdas = penalty, lambdas.tolist()
         self.results: deque[tuple[Fit, Floats]] = deque()
         self.index, self.limit, self.ended = 0, len(lambdas), not len(lambdas)
-        self.needs_scan, self.per_pass = True, PER_PASS if lone else 1
         self._unchecked: list[Solution] = []
-        self._nearby: tuple[Ints, Scan] | None = None  # with the last whole scan's error bounds
+        self._most_nearby = most_nearby
+        self._ahead: Lookahead | None = None
         self._start: tuple[Floats, Floats | None] | None = null.theta, None
         self.attach(problem, null, pool)
+        self.unscanned = [self.state.residuals().copy()]  # what the next `step` needs scans of
         self._held_out = np.empty(0, np.intp) if held_out is None else held_out
         self._curvature = Curvature(null, self.state)
         self._null_loss = self.state.value
@@ -141,7 +140,7 @@ class Path:
 
     @property
     def runnable(self) -> bool:
-        return not self.ended and (self.needs_scan or self.index < self.limit)
+        return not self.ended and (bool(self.unscanned) or self.index < self.limit)
 
     @property
     def _terms(self) -> Terms:
@@ -152,49 +151,62 @@ class Path:
         self.results.clear()
         self._curvature.forget()
 
-    def unscanned(self) -> list[Floats]:
-        """The residuals whose scans `step` needs."""
-        return [*(each.residuals for each in self._unchecked), self.state.residuals()]
-
-    def step(self, scans: Sequence[Scan]) -> None:
+    def step(self, scans: list[Scan]) -> None:
         """Go on until the residuals change and so need a new pass."""
-        scan, whole = self._check(scans) if scans else None, True
+        scan, whole = self._take(scans) if scans else None, True
         while True:
             if scan is not None:
                 self._review(scan, whole)
             if self.ended or self.index >= self.limit:
                 return
-            if self._solve() or scan is None or not whole:
-                scan, whole = self._scan_nearby(), False
-                if scan is None:
-                    self.needs_scan = True
-                    return
+            solution, moved = self._solve()
+            self._solution = solution
+            if moved or scan is None or not whole:
+                last = self._is_last(solution) or self.index + 1 >= self.limit
+                if not self._ahead or last or len(self._unchecked) + 1 >= POINTS:
+                    return self._ask(solution)
+                scan = self._ahead.scan_nearby(
+                    self.problem.predictors, solution.residuals, self._pool
+                )
+                scan, whole = self._gradients(scan, self.working), False
 
-    def _check(self, scans: Sequence[Scan]) -> Scan:
-        """Publish the unchecked points, or go back to the first that fails. Gives its scan."""
-        unchecked, self._unchecked, self.needs_scan = self._unchecked, [], False
-        for solution, scan in zip(unchecked, scans, strict=False):
-            scan = self._gradients(scan, solution.working)
-            # Only what would enter counts, and a copy of a member would not.
-            if self._admit(solution.working.copy(), self._violators(solution, scan), scan):
-                self._solution, self.index, self._recent = solution, solution.place, solution.recent
-                self.working, self._sweeps = solution.working.copy(), 0
-                self.state = self._null.state(solution.fit.theta, solution.eta)
-                return scan
+    def _ask(self, solution: Solution) -> None:
+        self.unscanned = [solution.residuals]
+        if self._ahead and self._unchecked:
+            self.unscanned[:0] = self._ahead.to_scan(
+                [each.residuals for each in self._unchecked],
+                solution.residuals,
+                self.state.loss.n_samples * self._terms.threshold,
+                self.problem.predictors.n_samples,
+            )
+
+    def _take(self, scans: list[Scan]) -> Scan | None:
+        """The current gradients, or None if the path has gone back to a point that fails."""
+        unchecked, ahead, residuals = self._unchecked, self._ahead, self.unscanned[-1]
+        self._unchecked, self._ahead, self.unscanned = [], None, []
+        for point, solution in enumerate(unchecked):
+            assert ahead is not None
+            scan = self._gradients(ahead.scan_of(point, scans), solution.working)
+            scan.products[ahead.nearby] = 0  # they have had their check
+            if self._admit(
+                working := solution.working.copy(), self._violators(solution, scan), scan
+            ):
+                self.working, self.index, self._recent = working, solution.place, solution.recent
+                self.state, self._sweeps = self._null.state(solution.fit.theta, solution.eta), 1
+                return None
             self._publish(solution)
-        return self._gradients(scans[-1], self.working)
-
-    def _scan_nearby(self) -> Scan | None:
-        """A scan with 0 for the far columns, unless it is time for a whole one."""
-        assert self._solution is not None
-        last = self._is_last(self._solution) or self.index + 1 >= self.limit
-        if self._nearby is None or last or len(self._unchecked) + 1 == self.per_pass:
-            return None
-        (ids, bounds), predictors = self._nearby, self.problem.predictors
-        products = np.zeros(predictors.n_columns, np.float32)
-        residuals = self._solution.residuals[None, : predictors.n_samples]
-        products[ids] = predictors.multiply(residuals, ids, self._pool)[0]
-        return self._gradients(bounds._replace(products=products), self.working)
+        if not self._most_nearby:
+            return self._gradients(scans[-1], self.working)
+        plain = scans[-1]._replace(products=scans[-1].products.copy())
+        scan = self._gradients(scans[-1], self.working)
+        terms = self.penalty.at(self.lambdas[min(self.index + POINTS, len(self.lambdas) - 1)])
+        cutoff = NEARBY * self.state.loss.n_samples * terms.threshold
+        ids = self.working.outside(scan.products, scan.slack, 0, cutoff)
+        if len(ids) + len(self.working.ids) < self._most_nearby * len(scan.products):
+            self._ahead = Lookahead(
+                np.sort(np.concatenate([ids, self.working.ids])), residuals, plain
+            )
+        return scan
 
     def _gradients(self, scan: Scan, working: WorkingSet) -> Scan:
         """A scan of the residuals, with the network's pull added and the factors divided out."""
@@ -206,12 +218,6 @@ class Path:
     def _review(self, scan: Scan, whole: bool) -> None:
         """Accept the solution if no column outside wants in, and choose the next working set."""
         working, n = self.working, self.state.loss.n_samples
-        if whole and self.per_pass > 1:
-            ahead = self.lambdas[min(self.index + self.per_pass, len(self.lambdas) - 1)]
-            cutoff = NEARBY * n * self.penalty.at(ahead).threshold
-            ids = np.union1d(working.ids, working.outside(scan.products, scan.slack, 0, cutoff))
-            few = len(ids) < MOST_NEARBY * len(scan.products)
-            self._nearby = (ids, scan._replace(products=scan.products[:0].copy())) if few else None
         if solution := self._solution:
             if solution.fit.converged and self._admit(
                 working, self._violators(solution, scan), scan
@@ -250,8 +256,8 @@ class Path:
         violators: Ints = ids[abs(gradients) > bound * self.problem.factors_of(ids)]
         return violators
 
-    def _solve(self) -> bool:
-        """Reach the optimum over the working set. True if anything moved."""
+    def _solve(self) -> tuple[Solution, bool]:
+        """The optimum over the working set, and whether anything moved."""
         terms, ids, state = self._terms, self.working.ids, self.state
         if len(ids) > BLOCK:
             self._pool.require(len(ids) * WORK_PER_COLUMN, f"A model of {len(ids):,} SNPs")
@@ -281,9 +287,9 @@ class Path:
             self._sweeps_since_exact += sweeps
             renewed = self._curvature.renew_weights(self._null, state, sweeps - optimal, len(ids))
             if optimal or self._sweeps >= MAX_SWEEPS:
-                self._solution = self._snapshot(solver.objective())
+                solution = self._snapshot(solver.objective())
                 gram.release()
-                return state.value != before
+                return solution, state.value != before
             if renewed:
                 solver = None
 

@@ -27,11 +27,11 @@ def run_paths(paths: Sequence[Path], pool: Pool, after_round: Callable[[], bool 
 def _step_all(paths: list[Path], pool: Pool) -> None:
     sharing = defaultdict(list)
     for path in paths:
-        if path.needs_scan:
+        if path.unscanned:
             sharing[path.problem.predictors].append(path)
 
     def scan(predictors: Predictors) -> list[tuple[Path, list[Scan]]]:
-        wanted = {path: path.unscanned() for path in sharing[predictors]}
+        wanted = {path: path.unscanned for path in sharing[predictors]}
         found = iter(predictors.scan(list(chain(*wanted.values())), pool))
         return [(path, list(islice(found, len(each)))) for path, each in wanted.items()]
 
@@ -58,6 +58,6 @@ def _batches(paths: list[Path], pool: Pool) -> list[list[Path]]:
     """Even groups whose scans fit in memory together."""
     each = max(4 * path.problem.predictors.n_columns for path in paths) + 1
     most = max(min(SCAN_BYTES, pool.room() // 2) // each, FEWEST_PER_PASS)
-    most = max(most // max(path.per_pass for path in paths), 1)
+    most = max(most * len(paths) // sum(max(len(path.unscanned), 1) for path in paths), 1)
     size = -(-len(paths) // -(-len(paths) // most))
     return [paths[start : start + size] for start in range(0, len(paths), size)]

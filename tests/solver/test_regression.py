@@ -11,7 +11,7 @@ from sklearn.linear_model import Lasso
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from twins import adjacency, linked_genotypes, packed, risk, standardised
 
-from slsgwas.solver import path, regression
+from slsgwas.solver import lookahead, path, regression
 from slsgwas.solver.cross_validation import Fold, run_cross_validation, start_cross_validation
 from slsgwas.solver.grid import Grid
 from slsgwas.solver.null_model import Covariates, NullModel
@@ -148,9 +148,10 @@ def test_the_docstrings_example():
     assert doctest.testmod(regression) == (0, 3)
 
 
+@pytest.mark.parametrize("loosest", [0, 0.3], ids=["all scanned", "some bounded"])
 @pytest.mark.parametrize("nearby", [0.8, 1.3], ids=["as it is", "often going back"])
 @pytest.mark.parametrize("penalty", [Penalty(), Penalty(gamma=30, lambda2=0.2)])
-def test_a_path_that_goes_ahead_misses_no_column(penalty, nearby, monkeypatch):
+def test_a_path_that_goes_ahead_misses_no_column(penalty, nearby, loosest, monkeypatch):
     copies = linked_genotypes(400, 3000, seed=5, missing=0.02)
     x = standardised(copies)[0]
     y = x[:, 50::150] @ np.linspace(0.1, 0.5, 20) + np.random.default_rng(5).normal(size=400)
@@ -158,11 +159,14 @@ def test_a_path_that_goes_ahead_misses_no_column(penalty, nearby, monkeypatch):
     chain = sparse.diags_array([neighbours, neighbours], offsets=[-1, 1])
     problem = Regression(packed(copies), y, "gaussian", adjacency=chain)
     lambdas, found, passes = np.geomspace(0.3, 0.08, 30), {}, []
-    check = path.Path._check
-    monkeypatch.setattr(path.Path, "_check", lambda *a: passes.append(len(a[1])) or check(*a))
+    take = path.Path._take
+    monkeypatch.setattr(
+        path.Path, "_take", lambda *a: passes.append(len(a[0]._unchecked)) or take(*a)
+    )
+    monkeypatch.setattr(lookahead, "LOOSEST", loosest)
     monkeypatch.setattr(path, "NEARBY", nearby)
     for per_pass in (1, 6):
-        monkeypatch.setattr(path, "PER_PASS", per_pass)
+        monkeypatch.setattr(path, "POINTS", per_pass)
         found[per_pass] = problem.path(penalty, lambdas)
-    assert max(passes) == 6
+    assert max(passes) == 5
     np.testing.assert_allclose(found[6].coef, found[1].coef, atol=2e-3)

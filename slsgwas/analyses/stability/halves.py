@@ -12,6 +12,7 @@ from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.errors import InputError
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.cross_validation import SMALLEST_START
+from slsgwas.solver.lookahead import TOGETHER
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.path import Fit, Path, lambda_max
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty
@@ -108,7 +109,9 @@ class SubsamplePath:
         self._entered: dict[int, None] = {}  # an ordered set of variants
         top = lambda_max(offer.problem, null, pool) if self._q else 0
         thresholds = top * GRID[top * GRID > SMALLEST_START]
-        self.path = Path(offer.problem, null, penalty, thresholds / penalty.alpha, pool)
+        self.path = Path(
+            offer.problem, null, penalty, thresholds / penalty.alpha, pool, None, TOGETHER
+        )
 
     @property
     def entered(self) -> Ints:
