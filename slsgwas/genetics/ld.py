@@ -82,7 +82,7 @@ def linked_pairs(
             sizes = pool.map(lambda tile: len(_search(shared, tile).left), sample)
             estimate += sum(sizes) * _area(kind) / max(_area(sample), 1)
         _require_edges(int(estimate), BYTES_AS_FOUND + further, pool, "about")
-    return pool.over_blocks(_search, shared, tiles, "FittedModel LD", count)
+    return pool.over_blocks(_search, shared, tiles, "Finding LD", count)
 
 
 def _search(shared: tuple[Matrix, Ints, float], tile: Tile) -> Edges:

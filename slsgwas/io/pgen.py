@@ -21,6 +21,7 @@ from slsgwas.io.text import read_text
 
 PSAM_NAMES = {"FID": "FID", "IID": "IID", "FATHER": "PAT", "MOTHER": "MAT", "SEX": "SEX"}
 PVAR_NAMES = {"CHROM": "CHROM", "ID": "ID", "CM": "CM", "POS": "POS", "A1": "ALT", "A2": "REF"}
+VARIABLE_WIDTH = b"\x10"  # the first storage mode with multiallelic variants
 
 
 def open_pgen(prefix: str, species: Chromosomes | None, memory: int) -> Source:
@@ -46,6 +47,12 @@ def _read(path: Path, part: Part, sites: Ints, alleles: Ints) -> Generator[Float
     counts = part.bim["A1"].str.count_matches(",", literal=True).to_numpy() + 2
     offsets = np.r_[0, counts].cumsum().astype(np.uintp) if counts.max() > 2 else None
     step = rows_per_read(n_samples)
+    with path.open("rb") as file:
+        if offsets is not None and file.read(3)[2:] < VARIABLE_WIDTH:  # pgenlib would crash
+            raise InputError(
+                f"The .pvar of {path} has multiallelic variants, which this kind of .pgen cannot "
+                "hold.\nCheck that the two files belong together."
+            )
     try:
         with (
             needing("pgen", "--pfile"),

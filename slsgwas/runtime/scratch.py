@@ -1,13 +1,13 @@
 """The file that holds decoded genotypes for as long as a run lasts."""
 
-import glob
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+lazy import glob
+lazy import shutil
+lazy import tempfile
 
 from slsgwas.errors import SlsgwasError
 from slsgwas.runtime.budget import MB

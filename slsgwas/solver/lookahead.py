@@ -14,6 +14,7 @@ from slsgwas.runtime.pool import Pool
 
 POINTS = 6  # for one pass, since six vectors take little longer than one
 NEARBY = 0.8  # of the threshold that many points on
+LIKENESS = 0.96  # a squared correlation
 LOOSEST = 0.3  # of the threshold: a bound beyond this would leave too many columns in doubt
 # The largest share of nearby columns that pays, for a path with and without a pass to itself.
 ALONE, TOGETHER = 0.3, 0.06
@@ -25,6 +26,11 @@ class Lookahead:
     def __init__(self, nearby: Ints, start: Floats, scan: Scan) -> None:
         self.nearby, self._start, self._scan = nearby, start, scan
         self._planes: list[tuple[Floats, float] | None] = []
+
+    def holds(self, residuals: Floats) -> bool:
+        """Whether the residuals are still so like the first that far columns have stayed far."""
+        start = self._start
+        return bool((start @ residuals) ** 2 > LIKENESS * (start @ start) * (residuals @ residuals))
 
     def scan_nearby(self, predictors: Predictors, residuals: Floats, pool: Pool) -> Scan:
         """A scan with 0 for the far columns."""

@@ -163,7 +163,8 @@ class Path:
             self._solution = solution
             if moved or scan is None or not whole:
                 last = self._is_last(solution) or self.index + 1 >= self.limit
-                if not self._ahead or last or len(self._unchecked) + 1 >= POINTS:
+                last = last or len(self._unchecked) + 1 >= POINTS
+                if last or not (self._ahead and self._ahead.holds(solution.residuals)):
                     return self._ask(solution)
                 scan = self._ahead.scan_nearby(
                     self.problem.predictors, solution.residuals, self._pool

@@ -73,7 +73,6 @@ def test_text_files(kind, tmp_path, context):
     variants = load(Inputs(bfile=bfile), context).variants
     for name in ("genes", "psam", "pvar"):
         (tmp_path / f"s.{name}").write_text(SEEDS[name])
-    (tmp_path / "s.pgen").write_bytes((tmp_path / "s.bed").read_bytes())  # also a valid .pgen
     path = tmp_path / f"s.{kind}"
     flags = {
         "matrix": {"bfile": (), "matrix": path},
@@ -82,7 +81,8 @@ def test_text_files(kind, tmp_path, context):
         **{name: {"bfile": (), "pfile": bfile} for name in ("psam", "pvar")},
     }.get(kind, {kind.partition(".")[0]: path})
     if "pfile" in flags:
-        pytest.importorskip("pgenlib")
+        with pytest.importorskip("pgenlib").PgenWriter(bytes(tmp_path / "s.pgen"), 4, 3) as writer:
+            writer.append_biallelic_batch(random_genotypes(4, 3).T.astype("i1", order="C"))
 
     def read(text):
         path.write_text(text, encoding="utf-8")

@@ -182,3 +182,12 @@ def test_samples_with_an_sid_match_as_in_plink(from_vcf, table, tmp_path):
     assert [(row[1], row[5]) for row in rows] == [pair for pair in theirs if pair[1] != "NA"]
     again = api.qc(api.Inputs(pfile=prefix, keep=f"{out}.fam")).samples["STATUS"] == "pass"
     assert again.equals(ours.samples["STATUS"] == "pass")
+
+
+def test_a_bed_is_no_pgen_for_multiallelic_variants(tmp_path):
+    prefix = write_fileset(tmp_path / "s", random_genotypes(4, 2))
+    (tmp_path / "s.bed").rename(tmp_path / "s.pgen")
+    (tmp_path / "s.fam").rename(tmp_path / "s.psam")
+    (tmp_path / "s.pvar").write_text("#CHROM POS ID REF ALT\n1 5 a A G\n1 6 b A C,T\n")
+    with pytest.raises(api.InputError, match="multiallelic"):
+        api.qc(api.Inputs(pfile=prefix))

@@ -26,6 +26,7 @@ FEWEST_FAMILIES = 20
 FEWEST_UNRELATED = 50
 LEAST_INBREEDING = 0.02  # below this mean F, the plain test of HWE is right
 MOST_IN_DRY_RUN = 2**32  # genotypes
+MOST_RELATED_IN_DRY_RUN = 20_000  # samples
 
 
 class Panel(NamedTuple):
@@ -142,7 +143,10 @@ class Structure:
     @cached_property
     def _relatives(self) -> Relatives:
         panel, context = self._panel, self._context
-        if panel is None or context.dry_run:
+        if panel is None:
+            return NO_RELATIVES
+        if context.dry_run and panel.predictors.n_samples > MOST_RELATED_IN_DRY_RUN:
+            self._tell("Relatives: not sought in this dry run, so families may pass for ancestry.")
             return NO_RELATIVES
         with context.stage("relatives"):
             if panel.study.continuous:
@@ -266,5 +270,5 @@ def _describe(found: Relatives, duplicates: int) -> str:
     degree = "first" if found.bar == relatives.FIRST_DEGREE else "second"
     if found.bar >= relatives.DUPLICATE:
         return f"Relatives: these data can show only duplicates. Pairs of those: {duplicates:,}."
-    among = f", of which {duplicates:,} are duplicates or twins" * bool(duplicates)
+    among = f", with duplicates or twins in {duplicates:,}" * bool(duplicates)
     return f"Relatives: {len(found.pairs):,} pairs down to the {degree} degree{among}."
