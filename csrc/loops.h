@@ -335,18 +335,24 @@ TARGET static void count_codes(const uint8_t *row, const uint8_t *mask, int64_t 
 
 #define PLANE(snp, plane) AT(words64, (snp) + (plane) * words + i)
 
-TARGET static void plane_dots(const uint64_t *a, const uint64_t *others, int64_t count,
-                              int64_t words, int64_t *out) {
-    for (int64_t k = 0; k < count; k++) {
-        const uint64_t *b = others + 3 * words * k;
-        words64 nonzero = {0}, negative = {0};
-        for (int64_t i = 0; i < words; i += HALF) {
-            const words64 both = PLANE(a, 0) & PLANE(b, 0);
-            nonzero += count_bits(both);
-            negative += count_bits(both & (PLANE(a, 1) ^ PLANE(b, 1)));
+/* Sums fit 32 bits, so `tile` of them are taken together. */
+INLINE four_ints plane_tile(const uint64_t *a, const uint64_t *others, const int tile, int64_t words) {
+    ints nonzero[4] = {0}, negative[4] = {0};
+    for (int64_t i = 0; i < words; i += HALF)
+        UNROLL for (int k = 0; k < tile; k++) {
+            const words64 both = PLANE(a, 0) & PLANE(others, 3 * k);
+            nonzero[k] += (ints)count_bits(both);
+            negative[k] += (ints)count_bits(both & (PLANE(a, 1) ^ PLANE(others, 3 * k + 1)));
         }
-        out[k] = sum_words(nonzero - negative - negative);
-    }
+    UNROLL for (int k = 0; k < tile; k++) nonzero[k] -= negative[k] + negative[k];
+    return sum_four(nonzero[0], nonzero[1], nonzero[2], nonzero[3]);
+}
+
+TARGET static void plane_dots(const uint64_t *a, const uint64_t *others, int64_t count,
+                              int64_t words, int32_t *out) {
+    int64_t k = 0;
+    for (; k + 4 <= count; k += 4) AT(four_ints, out + k) = plane_tile(a, others + 3 * words * k, 4, words);
+    for (; k < count; k++) out[k] = plane_tile(a, others + 3 * words * k, 1, words)[0];
 }
 
 TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t words, int64_t *out) {

@@ -64,7 +64,7 @@ typedef struct {
      * homozygous for A2, and missing. With doses 1, 0, -1 and 0 for a missing call,
      * out[k] = a . (SNP k of `others`). */
     void (*plane_dots)(const uint64_t *a, const uint64_t *others, int64_t count, int64_t words,
-                       int64_t *out);
+                       int32_t *out);
     /* Overlaps of a's first two planes with b's missing calls, the converse, and missing in both. */
     void (*plane_gaps)(const uint64_t *a, const uint64_t *b, int64_t words, int64_t *out);
     /* The same for dosage rows. With a table t and x = byte - t[0], a dosage is worth

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from libc.math cimport fabs, sqrt
+from libc.math cimport fabs, fabsf, sqrt
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t, uintptr_t
 from libc.string cimport memcpy
 
@@ -17,16 +17,31 @@ cdef struct Moments:  # of the doses 1, 0 and -1, over the called samples
     double total, squares, missing, mean, spread
 
 
+cdef inline float excess_of(float missing_a, float mean_a, float spread_a, float missing_b, float mean_b,
+                            float spread_b, float n, float product, float cutoff) noexcept nogil:
+    """Below 0 only if |r| is within the cutoff, whatever the other SNP's missing calls change."""
+    cdef float lost = missing_a + missing_b, both = mean_a * mean_b, five = 5, quarter = 0.25, zero = 0
+    cdef float bound = (fabsf(product - n * both) + lost * (fabsf(both) + quarter) + n * <float>1e-6
+                        + <float>2 * (fabsf(mean_a) * missing_a + fabsf(mean_b) * missing_b))
+    cdef float spreads = max(spread_a - five * missing_b, zero) * max(spread_b - five * missing_a, zero)
+    return max(bound * bound - <float>0.999 * cutoff * cutoff * spreads, five * lost - n)
+
+
 cdef inline bint surely_within(const Moments *a, const Moments *b, double n, double product,
                                double cutoff) noexcept nogil:
-    """Whether |r| is within the cutoff, whatever the other SNP's missing calls change."""
-    cdef double lost = a.missing + b.missing
-    if 5 * lost >= n:
-        return False
-    cdef double spread_a = a.spread - 5 * b.missing, spread_b = b.spread - 5 * a.missing
-    cdef double bound = (fabs(product - n * a.mean * b.mean) + lost * (fabs(a.mean * b.mean) + 0.25)
-                         + 2 * (fabs(a.mean) * a.missing + fabs(b.mean) * b.missing))
-    return spread_a > 0 and bound * bound < cutoff * cutoff * spread_a * spread_b
+    return excess_of(a.missing, a.mean, a.spread, b.missing, b.mean, b.spread, n, product, cutoff) < 0
+
+
+cdef inline void screen(const Moments *a, const float[:, ::1] others, int64_t start, int64_t stop, float n,
+                        const int32_t *products, float cutoff, float *out) noexcept nogil:
+    """`excess_of` for a run of others, whose moments are columns. This loop takes vectors."""
+    cdef float missing = a.missing, mean = a.mean, spread = a.spread
+    cdef const float *missings = &others[2, 0]
+    cdef const float *means = &others[3, 0]
+    cdef const float *spreads = &others[4, 0]
+    cdef int64_t k
+    for k in range(start, stop):
+        out[k] = excess_of(missing, mean, spread, missings[k], means[k], spreads[k], n, products[k], cutoff)
 
 
 cdef inline double pearson(double n, double product, double total_a, double squares_a, double total_b,
@@ -102,23 +117,29 @@ cdef class Planes:
         left, right, values = np.empty(most, np.int32), np.empty(most, np.int32), np.empty(most, np.float32)
         cdef int32_t[::1] left_out = left, right_out = right
         cdef float[::1] value_out = values
-        cdef int64_t[::1] products = np.empty(other.bits.shape[0], np.int64)
+        cdef int32_t[::1] products = np.empty(other.bits.shape[0] + 1, np.int32)
+        cdef float[::1] excess = np.empty(other.bits.shape[0] + 1, np.float32)
+        cdef const float[:, ::1] theirs = np.ascontiguousarray(np.transpose(other.moments), np.float32)
         cdef double r
         with nogil:
             for j in range(starts.shape[0]):
                 simd().plane_dots(&self.bits[j, 0], &other.bits[starts[j], 0], stops[j] - starts[j],
                                   self.words, &products[starts[j]])
+                screen(<Moments *>&self.moments[j, 0], theirs, starts[j], stops[j], self.n, &products[0], cutoff,
+                       &excess[0])
                 for k in range(starts[j], stops[j]):
-                    r = self.correlation(j, other, k, products[k], cutoff)
-                    left_out[found], right_out[found], value_out[found] = j, k, r
-                    found += fabs(r) > cutoff
+                    if excess[k] >= 0:
+                        r = self.correlation(j, other, k, products[k], cutoff)
+                        left_out[found], right_out[found], value_out[found] = j, k, r
+                        found += fabs(r) > cutoff
         return left[:found].copy(), right[:found].copy(), values[:found].copy()
 
     def correlations(self, const int64_t[::1] left, const int64_t[::1] right):
         """r for the listed pairs of rows."""
         result = np.empty(left.shape[0], np.float32)
         cdef float[::1] out = result
-        cdef int64_t i, product
+        cdef int64_t i
+        cdef int32_t product
         with nogil:
             for i in range(left.shape[0]):
                 simd().plane_dots(&self.bits[left[i], 0], &self.bits[right[i], 0], 1, self.words, &product)
@@ -129,7 +150,8 @@ cdef class Planes:
         """Which rows stay, if each in `order` drops the later ones in its window with |r| above the cutoff."""
         result = np.zeros(order.shape[0], np.bool_)
         cdef uint8_t[::1] stays = result, settled = np.zeros(order.shape[0], np.uint8)
-        cdef int64_t i, j, k, product
+        cdef int64_t i, j, k
+        cdef int32_t product
         with nogil:
             for i in range(order.shape[0]):
                 j = order[i]
@@ -148,7 +170,7 @@ cdef class Planes:
         A missing call counts as heterozygous.
         """
         cdef int64_t count = self.bits.shape[0], tile, start, size, j, k
-        cdef int64_t products[256]
+        cdef int32_t products[256]
         cdef double[::1] squares = np.ascontiguousarray(np.asarray(self.moments)[:, 1])
         cdef int32_t[:, ::1] found = np.empty((256 * (stop - first), 2), np.int32)
         cdef int64_t n_found = 0
@@ -177,7 +199,8 @@ cdef class Planes:
         """For each pair, where both are called: the squared distance, each one's heterozygotes, the calls."""
         result = np.empty((4, pairs.shape[0]))
         cdef double[:, ::1] out = result
-        cdef int64_t i, product
+        cdef int64_t i
+        cdef int32_t product
         cdef int64_t gaps[5]
         cdef Moments *a
         cdef Moments *b

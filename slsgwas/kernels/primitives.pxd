@@ -37,7 +37,7 @@ cdef extern from "primitives.h" nogil:
             const double *, const float *, const float *, int64_t, double *, float *
         ) noexcept nogil
         void (*count_codes)(const uint8_t *, const uint8_t *, int64_t, int64_t *) noexcept nogil
-        void (*plane_dots)(const uint64_t *, const uint64_t *, int64_t, int64_t, int64_t *) noexcept nogil
+        void (*plane_dots)(const uint64_t *, const uint64_t *, int64_t, int64_t, int32_t *) noexcept nogil
         void (*plane_gaps)(const uint64_t *, const uint64_t *, int64_t, int64_t *) noexcept nogil
 
 
