@@ -2,55 +2,127 @@
 
 import dataclasses
 import inspect
+import math
 import re
 from importlib.util import find_spec
+from pathlib import Path
 
+import pytest
 from manual import blocks, prose, shell
 from support import ROOT, read_tsv
 
 from slsgwas import api
 
-TRUTH = read_tsv(ROOT / "testdata" / "study.truth.tsv")
-CAUSAL, CAUSAL_BMI = (set(TRUTH.filter(TRAIT=name)["ID"]) for name in ("disease", "bmi"))
 SET_UP = "python3 -m venv .venv && .venv/bin/pip install -q -e "
+DECIMAL = re.compile(r"\d+\.\d+(?:e-\d+)?|\de-\d+")
+# Each of these runs in a folder of its own. The guide to further analyses follows the tutorial.
+GUIDES = ["method", "prediction", "qc", "running", "simulation"]
+
+
+def causal(study, trait):
+    return set(read_tsv(ROOT / "testdata" / f"{study}.truth.tsv").filter(TRAIT=trait)["ID"])
+
+
+def commands(page):
+    """A page's shell blocks, but for job scripts, which tests/real_slurm.py runs."""
+    return "".join(code for code in blocks(page, "sh") if not code.startswith("#!"))
+
+
+def assert_shown(page, shown):
+    """Words and counts must be equal. Decimals differ between processors, and p-values most."""
+    for excerpt in blocks(page, "text"):
+        words = [re.escape(" ".join(part.split())) for part in DECIMAL.split(excerpt)]
+        found = re.search(f" ?({DECIMAL.pattern}) ?".join(words), " ".join(shown.split()))
+        assert found, f"{page} shows\n{excerpt}\nbut the commands print\n{shown}"
+        for written, printed in zip(DECIMAL.findall(excerpt), found.groups(), strict=True):
+            logs = math.log(float(written)), math.log(float(printed))
+            assert math.isclose(*logs, rel_tol=0.02, abs_tol=0.02), (page, written, printed)
+
+
+def assert_each_signal_holds_one(prefix, snps):
+    held = [row for row in read_tsv(f"{prefix}.credible.tsv").to_dicts() if row["ID"] in snps]
+    assert {row["ID"] for row in held} == snps
+    assert [row["SIGNAL"] for row in held] == read_tsv(f"{prefix}.signals.tsv")["SIGNAL"].to_list()
+
+
+def assert_tables_are_described():
+    """Every column written is common to all tables, or named in its file's entry in outputs.md."""
+    common, *entries = re.split(r"^- ", prose("docs/outputs.md"), flags=re.MULTILINE)
+    names = [re.findall(r"`([\w.-]+)`", entry) for entry in entries]
+
+    def columns(suffix):
+        """Its first entry's names, and those of the tables that the entry builds on."""
+        own = next((each for each in names if suffix in each), [])
+        bases = [each for each in names[: names.index(own)] if each[0] in own] if own else []
+        return {name for each in [own, *bases] for name in each}
+
+    unknown = {}
+    for path in Path("results").glob("*.tsv"):
+        if ".report." in path.name or path.name.count(".") < 2:  # a figure's data, or the reader's
+            continue
+        known = columns(".".join(path.name.split(".")[-2:]))
+        assert known, path.name
+        known |= set(re.findall(r"`(\w+)`", common))
+        header = {re.sub(r"_(MEAN|SD)$", "", name) for name in read_tsv(path).columns}
+        if rest := {name for name in header - known if not re.fullmatch(r"PC\d+|\w+_TOP\d+", name)}:
+            unknown[path.name] = rest
+    assert unknown == {}
 
 
 def test_the_readmes_fit_finds_the_causal_snps(folder):
     fit, tests = blocks("README.md", "sh")
-    assert fit.startswith(f"{SET_UP}. && ")
-    shell(fit.partition(f"{SET_UP}. && ")[2], folder)
-    assert set(read_tsv("results/study.selected.tsv")["ID"]) == CAUSAL
+    assert fit.startswith(f"{SET_UP}. &&")
+    assert_shown("README.md", shell(fit.partition(f"{SET_UP}. &&")[2], folder))
+    assert_each_signal_holds_one("results/disease", causal("families", "disease"))
     assert tests.strip() == f"{SET_UP}'.[test]' && .venv/bin/pytest"
     assert tests.strip() in (ROOT / ".ci" / "run").read_text()
 
 
-def test_the_tutorial(folder):
-    shown = shell("".join(blocks("docs/tutorial.md", "sh")), folder)
+def test_the_tutorial_and_the_analyses_that_follow_it(folder):
+    shown = shell(commands("docs/tutorial.md") + commands("docs/analyses.md"), folder)
+    assert_shown("docs/tutorial.md", shown)
+    snps = causal("families", "disease")
+    assert all(f"`{snp}`" in prose("docs/tutorial.md") for snp in snps)
+    assert_each_signal_holds_one("results/disease", snps)
+    assert_each_signal_holds_one("results/both.ldl", causal("families", "ldl"))
+    signals, naive = (read_tsv(f"results/{run}.signals.tsv") for run in ("disease", "naive"))
+    true = naive["CHROM"].is_in(signals["CHROM"].implode())
+    assert (true.sum(), naive.height) == (3, 5) and "19" not in naive["CHROM"].cast(str)
+    page = Path("results/disease.report.html").read_text()
+    assert all(lead in page for lead in signals["ID"])
+    assert Path("results/disease.report.region-1.png").exists()
 
-    def rounded(text):  # the last digits may differ between processors
-        return re.sub(r"(?<=\d\.\d\d)\d+", "", text)
-
-    for excerpt in blocks("docs/tutorial.md", "text"):
-        assert rounded(excerpt) in rounded(shown)
-    assert "6 of 1,970 tests pass Bonferroni" in shown
-    shared = read_tsv("results/study.shared.tsv")
-    assert set(shared.filter(N_MODELS=4)["ID"]) == CAUSAL
-    effects = read_tsv("results/study.effects.tsv")
-    assert min(effects.filter(PENALTY=name).height for name in ("lasso", "enet")) > len(CAUSAL)
-    assert set(read_tsv("results/study.stability-loci.tsv").filter(STABLE=1)["LEAD"]) == CAUSAL
-    assert set(read_tsv("results/bmi.loci.tsv")["LEAD"][:2]) == CAUSAL_BMI
-    scores = read_tsv("results/scored.scores.tsv")
-    assert scores.height == 200 and scores["RISK"].null_count() == 0
-    page = (folder / "results" / "study.report.html").read_text()
-    assert all(snp in page for snp in CAUSAL)
+    stable = read_tsv("results/disease.stability-loci.tsv").filter(STABLE=1)
+    assert set(signals["CHROM"][:3]) <= set(stable["CHROM"]) <= set(signals["CHROM"])
+    assert not read_tsv("results/disease.interactions.tsv")["BETA_INTERACTION"].abs().sum()
+    assert set(read_tsv("results/disease.pathways.tsv")["TEST"]) == {"competitive"}
+    assert "snp327" in read_tsv("results/disease.subnetwork-nodes.tsv")["ID"]
+    assert_tables_are_described()
 
 
-def test_the_whole_genome_page(folder):
-    shell("".join(blocks("docs/whole-genome.md", "sh")), folder)
-    for fit in ["m1", "all", "joint"]:
-        assert set(read_tsv(f"results/{fit}.selected.tsv")["ID"]) >= CAUSAL
-    assert read_tsv("results/m1.shared.tsv").height > len(CAUSAL)
-    assert read_tsv("results/m2.interactions.tsv")["BETA_INTERACTION"].abs().max() > 0
+@pytest.mark.parametrize("guide", GUIDES)
+def test_a_guides_commands_run(guide, folder):
+    shown = shell(commands(f"docs/{guide}.md"), folder)
+    assert_tables_are_described()
+    match guide:
+        case "method":
+            assert set(read_tsv("results/cho.selected.tsv")["ID"]) > causal("study", "disease")
+            assert read_tsv("results/cho.interactions.tsv")["BETA_INTERACTION"].abs().max() > 0
+        case "prediction":
+            assert read_tsv("results/new.scores.tsv")["RISK"].count() == 200
+            assert "Model blend" in shown
+        case "qc":
+            assert read_tsv("results/ancestry.eigenvec").shape == (1200, 6)
+        case "running":
+            assert "sbatch" in shown and not Path("slsgwas.log").exists()
+        case "simulation":
+            assert read_tsv("results/sim.truth.tsv").height == 75
+            assert read_tsv("results/power.study.tsv")["TP_MEAN"][0] > 2
+
+
+def test_no_pages_commands_are_left_out():
+    pages = {page.stem for page in ROOT.glob("docs/*.md") if commands(page)}
+    assert pages - {"performance"} == {"tutorial", "analyses", *GUIDES}  # that one has benchmarks
 
 
 def test_the_python_page_runs_and_prints_nothing(folder, capfd):
@@ -58,7 +130,7 @@ def test_the_python_page_runs_and_prints_nothing(folder, capfd):
     for code in blocks("docs/python.md", "python"):  # each asserts its own result
         if "from pandas_plink" not in code or find_spec("pandas_plink"):
             exec(code, names)
-    assert set(names["selected"]["ID"]) == CAUSAL
+    assert set(names["selected"]["ID"]) == causal("study", "disease")
     assert capfd.readouterr() == ("", "")
     assert sorted(path.name for path in folder.iterdir()) == ["results", "testdata"]
 

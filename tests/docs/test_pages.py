@@ -3,6 +3,7 @@
 import re
 
 import click
+import flag_reference
 import pytest
 from manual import PAGES, blocks, prose
 from support import ROOT
@@ -65,6 +66,16 @@ def test_flags_exist(page, flags):
     assert unknown == []
 
 
-def test_every_flag_is_in_the_manual(flags):
-    named = {flag for page in PAGES for flag in FLAG.findall(page.read_text())}
-    assert {flag for flag in set().union(*flags.values()) if FLAG.match(flag)} - named == set()
+def test_the_reference_has_every_flag_as_the_help_does(flags):
+    page = flag_reference.PAGE.read_text()
+    assert page == flag_reference.reference(), "Run python tests/flag_reference.py"
+    assert set().union(*flags.values()) - set(FLAG.findall(page)) == set()
+
+
+def test_the_reference_names_only_columns_that_the_program_has():
+    """test_examples.py checks the other way round, on the tables that the examples write."""
+    source = "".join(path.read_text() for path in ROOT.glob("slsgwas/**/*.py"))
+    words = set(re.findall(r"\w+", source))
+    measures = {word.upper() for word in re.findall(r"\w+", source)}  # run.json's, in lower case
+    named = set(re.findall(r"`([A-Z][A-Z\d_]*)`", prose("docs/outputs.md")))
+    assert named - words - measures == set()
