@@ -111,6 +111,8 @@ def test_a_guides_commands_run(guide, folder):
         case "prediction":
             assert read_tsv("results/new.scores.tsv")["RISK"].count() == 200
             assert "Model blend" in shown
+            held, new = (read_tsv(f"results/{x}.tsv") for x in ("train.holdout", "new.accuracy"))
+            assert list(new["ESTIMATE"]) == pytest.approx(list(held.filter(PENALTY="blend")["ESTIMATE"]))
         case "qc":
             assert read_tsv("results/ancestry.eigenvec").shape == (1200, 6)
         case "running":
