@@ -11,8 +11,8 @@ from slsgwas.cli.main import cli
 PAGE = Path(__file__).parents[1] / "docs" / "flags.md"
 OPENING = """# Commands and flags
 
-This page is generated from the program's help. `slsgwas COMMAND --help-all` shows one command's flags,
-and `slsgwas --help` shows how to have the shell complete them.
+This page is generated from the program's help. `slsgwas COMMAND --help-all` shows one command's
+flags, and `slsgwas --help` shows how to have the shell complete them.
 """
 
 

@@ -50,36 +50,36 @@ def assert_tables_are_described():
     common, *entries = re.split(r"^- ", prose("docs/outputs.md"), flags=re.MULTILINE)
     names = [re.findall(r"`([\w.-]+)`", entry) for entry in entries]
 
-    def columns(suffix):
-        """Its first entry's names, and those of the tables that the entry builds on."""
-        own = next((each for each in names if suffix in each), [])
-        bases = [each for each in names[: names.index(own)] if each[0] in own] if own else []
-        return {name for each in [own, *bases] for name in each}
+    def entry(suffix):
+        return next((each for each in names if suffix in each), [])
 
     unknown = {}
-    for path in Path("results").glob("*.tsv"):
-        if ".report." in path.name or path.name.count(".") < 2:  # a figure's data, or the reader's
+    for path in Path("results").glob("*.*.tsv"):
+        if ".report." in path.name:  # a figure's data
             continue
-        known = columns(".".join(path.name.split(".")[-2:]))
-        assert known, path.name
+        own = entry(".".join(path.name.split(".")[-2:]))
+        assert own, f"docs/outputs.md lacks {path.name}"
+        known = {name for table in own if table.endswith(".tsv") for name in entry(table)}
         known |= set(re.findall(r"`(\w+)`", common))
-        header = {re.sub(r"_(MEAN|SD)$", "", name) for name in read_tsv(path).columns}
-        if rest := {name for name in header - known if not re.fullmatch(r"PC\d+|\w+_TOP\d+", name)}:
+        known |= {name + end for name in known for end in ("_MEAN", "_SD") if end in own}
+        rest = set(read_tsv(path).columns) - known
+        if rest := {name for name in rest if not re.fullmatch(r"PC\d+|\w+_TOP\d+", name)}:
             unknown[path.name] = rest
     assert unknown == {}
 
 
-def test_the_readmes_fit_finds_the_causal_snps(folder):
+def test_the_readmes_commands_are_the_tutorials_fit_and_cis_tests():
     fit, tests = blocks("README.md", "sh")
-    assert fit.startswith(f"{SET_UP}. &&")
-    assert_shown("README.md", shell(fit.partition(f"{SET_UP}. &&")[2], folder))
-    assert_each_signal_holds_one("results/disease", causal("families", "disease"))
+    words = fit.replace("\\\n", "").split()
+    own = blocks("docs/tutorial.md", "sh")[1].replace("\\\n", "")
+    assert words == f"{SET_UP}. && .venv/bin/{own}".split()
     assert tests.strip() == f"{SET_UP}'.[test]' && .venv/bin/pytest"
     assert tests.strip() in (ROOT / ".ci" / "run").read_text()
 
 
 def test_the_tutorial_and_the_analyses_that_follow_it(folder):
     shown = shell(commands("docs/tutorial.md") + commands("docs/analyses.md"), folder)
+    assert_shown("README.md", shown)
     assert_shown("docs/tutorial.md", shown)
     snps = causal("families", "disease")
     assert all(f"`{snp}`" in prose("docs/tutorial.md") for snp in snps)
@@ -112,7 +112,9 @@ def test_a_guides_commands_run(guide, folder):
             assert read_tsv("results/new.scores.tsv")["RISK"].count() == 200
             assert "Model blend" in shown
             held, new = (read_tsv(f"results/{x}.tsv") for x in ("train.holdout", "new.accuracy"))
-            assert list(new["ESTIMATE"]) == pytest.approx(list(held.filter(PENALTY="blend")["ESTIMATE"]))
+            assert list(new["ESTIMATE"]) == pytest.approx(
+                list(held.filter(PENALTY="blend")["ESTIMATE"])
+            )
         case "qc":
             assert read_tsv("results/ancestry.eigenvec").shape == (1200, 6)
         case "running":
@@ -127,7 +129,7 @@ def test_no_pages_commands_are_left_out():
     assert pages - {"performance"} == {"tutorial", "analyses", *GUIDES}  # that one has benchmarks
 
 
-def test_the_python_page_runs_and_prints_nothing(folder, capfd):
+def test_the_python_page_runs_silently_with_any_pandas_plink(folder, capfd):
     names = {}
     for code in blocks("docs/python.md", "python"):  # each asserts its own result
         if "from pandas_plink" not in code or find_spec("pandas_plink"):

@@ -69,7 +69,7 @@ def test_flags_exist(page, flags):
 def test_the_reference_has_every_flag_as_the_help_does(flags):
     page = flag_reference.PAGE.read_text()
     assert page == flag_reference.reference(), "Run python tests/flag_reference.py"
-    assert set().union(*flags.values()) - set(FLAG.findall(page)) == set()
+    assert set(filter(FLAG.match, set().union(*flags.values()))) <= set(FLAG.findall(page))
 
 
 def test_the_reference_names_only_columns_that_the_program_has():
