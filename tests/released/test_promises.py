@@ -34,7 +34,7 @@ def test_the_tutorial_runs(folder):
     assert read_tsv("results/scored.scores.tsv")["RISK"].count() == 200
 
 
-def test_the_python_page_runs(folder):
+def test_the_python_page_runs_with_any_pandas_plink(folder):
     names = runpy.run_path(HERE / "python_page.py")  # it asserts its own results
     assert set(names["selected"]["ID"]) == CAUSAL
     if find_spec("pandas_plink"):
