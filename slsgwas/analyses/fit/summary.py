@@ -75,7 +75,7 @@ def accuracy(summary: Record, *, covariates: bool = False) -> str:
         return f"an AUC of {(alone if covariates else own)['auc']:.3f}"
     if covariates or not alone["mse"]:
         return ""
-    return f"an R2 of {1 - own['mse'] / alone['mse']:.3f} in what any covariates leave"
+    return f"an R2 of {1 - own['mse'] / alone['mse']:.3f} beyond any covariates"
 
 
 def _interval(found: Mapping[str, float | None], label: str = "") -> str:

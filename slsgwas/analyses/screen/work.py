@@ -154,7 +154,7 @@ def _tabulate(study: Study, tests: Associations, found: Findings, context: Conte
         )
     if inflation > HIGH_INFLATION and tests.n_tests >= FEWEST_FOR_INFLATION:
         context.note(
-            "That is high. Many true effects can cause it, and so can "
+            "True effects raise it, most of all where LD is long. So can "
             + (
                 "batch effects."
                 if found.effects
