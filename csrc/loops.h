@@ -180,6 +180,20 @@ TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64
         }
 }
 
+TARGET static void weigh_calls(const uint8_t *row, const uint8_t *table, const int8_t *weights,
+                               int64_t length, int8_t *out) {
+    uint32_t four;
+    memcpy(&four, table, 4);
+    for (int64_t i = 0; i < length; i += CHUNK)
+        UNROLL for (int byte = 0; byte < 64; byte += WIDTH)
+            UNROLL for (int f = 0; f < 4; f++) {
+                const bytes copies = byte_values(four, AT(words32, row + i / 4 + byte) >> 2 * f);
+                const bytes weight = AT(bytes, weights + i + 64 * f + byte);
+                AT(bytes, out + i + 64 * f + byte) =
+                    (weight & (bytes)(copies == 2)) - (weight & (bytes)(copies == 0));
+            }
+}
+
 /* Four vectors of samples, with four rows in each lane, against `tile` vectors of factors. */
 INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, const int8_t *factors,
                      int64_t stride, int64_t length, int32_t *out, const int wide) {
@@ -371,6 +385,6 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
 
 const primitives PRIMITIVES = {
     NAME, packed_dots, dense_dots, packed_add, dense_add, axpy, multiply, strip_dots,
-    byte_dots, byte_add, logistic, risks, count_codes, plane_dots, plane_gaps,
+    byte_dots, weigh_calls, byte_add, logistic, risks, count_codes, plane_dots, plane_gaps,
     dosage_dots, dosage_add, dosage_byte_dots, dosage_byte_add, dosage_sums,
 };

@@ -47,6 +47,9 @@ typedef struct {
     /* out[v][j] = row j . vector v, in exact integers. Tables hold four values up to 128.
      * Field f of byte b of a chunk meets entry 64 f + b. */
     byte_dots_fn byte_dots;
+    /* out = weights * (row - 1), laid out as those vectors are. The table holds 0, 1 or 2. */
+    void (*weigh_calls)(const uint8_t *row, const uint8_t *table, const int8_t *weights,
+                        int64_t length, int8_t *out);
     /* out[v] += sum of factors[v][j] * row j, in exact integers, for up to 65,536 rows. Vector v's
      * factors start at v * stride, and are 0 from `count` to the next multiple of 4.
      * Field f of byte 4 w + k of a chunk meets entry 64 f + 16 k + w. */

@@ -1,9 +1,19 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int8_t, int64_t, uint8_t
 
 from slsgwas.kernels.primitives cimport Columns
 
 
+cdef struct Work:  # space for filling a block
+    float *column
+    double *raw
+    double *products
+    int8_t *vectors
+    uint8_t *tables
+
+
 cdef class Gram:
+    cdef const int8_t[::1] levels
+    cdef double total_level
     cdef object ids
     cdef const int64_t[::1] starts
     cdef int64_t[::1] offsets
@@ -15,6 +25,9 @@ cdef class Gram:
     cdef double mean_weight
     cdef Columns columns, covariates
     cdef float *block(self, int64_t b) noexcept nogil
+    cdef void add_rows(self, int64_t b, const int64_t *new, int64_t count, int64_t width, Work *work) noexcept nogil
+    cdef void multiply_calls(self, int64_t first, const int64_t *new, int64_t count, int64_t width,
+                             Work *work) noexcept nogil
     cdef void whiten(self, const float *vector, double factor, double *raw, double *out) noexcept nogil
 
 

@@ -11,6 +11,7 @@ class Gram:
         ids: Ints,
         starts: Ints,
         weights: Floats,
+        levels: Ints,
         mean_weight: float,
         whitening: Floats,
     ) -> None: ...

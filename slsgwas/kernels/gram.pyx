@@ -2,26 +2,37 @@
 
 import numpy as np
 
-from libc.string cimport memset
+from libc.math cimport fabsf
+from libc.string cimport memcpy, memset
 
 from slsgwas.kernels.memory cimport Memory
 from slsgwas.kernels.primitives cimport simd
 
 from slsgwas.kernels.primitives import aligned_zeros
 
+cdef enum:
+    BATCH = 11  # new columns at a time; the weights make a twelfth vector
+
 
 cdef class Gram:
     """Diagonal blocks of X'WX, with the unpenalised terms projected out.
 
-    W holds fixed reference `weights`, already divided by the number of samples. `whitening`
+    W holds fixed reference `weights`, already divided by the number of samples. They are in
+    proportion to the bytes `levels`, which are laid out for `byte_dots`. `whitening`
     turns the covariates into a basis that is orthonormal under W. Block b spans columns
     starts[b] to starts[b + 1]. Call `fill` for each block before use.
     """
 
-    def __init__(self, Columns columns, Columns covariates, ids, starts, weights, double mean_weight, whitening):
+    def __init__(self, Columns columns, Columns covariates, ids, starts, weights, levels, double mean_weight,
+                 whitening):
         self.columns, self.covariates, self.ids = columns, covariates, ids
         self.starts, self.n_blocks = starts, len(starts) - 1
         self.weights, self.mean_weight, self.whitening = weights, mean_weight, whitening
+        self.levels = levels
+        cdef int64_t i, total = 0
+        for i in range(self.levels.shape[0]):
+            total += self.levels[i]
+        self.total_level = total
         self.offsets = np.zeros(self.n_blocks + 1, np.int64)
         cdef int64_t b, size
         for b in range(self.n_blocks):
@@ -33,9 +44,9 @@ cdef class Gram:
 
     def __reduce__(self):
         """The copy is a released one."""
-        settings = self.ids, np.asarray(self.starts), np.asarray(self.weights), self.mean_weight
+        settings = self.ids, np.asarray(self.starts), np.asarray(self.weights), np.asarray(self.levels)
         contents = np.asarray(self.entries), np.asarray(self.cross)
-        return Gram, (None, None, *settings, np.asarray(self.whitening)), contents
+        return Gram, (None, None, *settings, self.mean_weight, np.asarray(self.whitening)), contents
 
     def __setstate__(self, contents):
         np.asarray(self.entries)[:], np.asarray(self.cross)[:] = contents
@@ -68,13 +79,15 @@ cdef class Gram:
         cdef Memory memory = Memory()
         cdef int64_t *known = memory.integers(self.widest)  # places in this block of the columns to copy
         cdef int64_t *source = memory.integers(self.widest)  # and their places in the old block
-        cdef float *column = memory.floats(self.columns.length)
-        cdef double *products = memory.doubles(self.widest + self.covariates.count)
+        cdef int64_t *new = memory.integers(self.widest)
+        cdef Work work
+        work.column, work.raw = memory.floats(self.columns.length), memory.doubles(self.covariates.count)
+        work.vectors = <int8_t *>memory.floats((BATCH + 1) * self.columns.length // 4)
+        work.products, work.tables = memory.doubles((BATCH + 1) * self.widest), <uint8_t *>memory.floats(self.widest)
         cdef int64_t b, old = 0, first, size, stride, n_known, i, j, k, next_known, old_first, old_size
-        cdef int64_t rank = self.cross.shape[1], width
+        cdef int64_t rank = self.cross.shape[1], width, n_new, count
         cdef float *out
         cdef const float *old_row
-        cdef double one = 1, value
         with nogil:
             for b in range(first_block, stop_block):
                 first, size = self.starts[b], self.starts[b + 1] - self.starts[b]
@@ -97,20 +110,85 @@ cdef class Gram:
                             out[known[j] * stride + known[k]] = old_row[source[k]]
                         for k in range(rank):
                             self.cross[first + known[j], k] = previous.cross[old_first + source[j], k]
-                next_known = 0
+                n_new = next_known = 0
                 for j in range(size):
                     if next_known < n_known and known[next_known] == j:
                         next_known += 1
-                        continue
-                    memset(column, 0, self.columns.length * sizeof(float))
-                    self.columns.add(first + j, 1, &one, column)
-                    simd().multiply(column, &self.weights[0], self.columns.length, column)
-                    self.whiten(column, 1, products, &self.cross[first + j, 0])
+                    else:
+                        new[n_new] = j
+                        n_new += 1
+                for i in range((n_new + BATCH - 1) // BATCH):
+                    count = min(<int64_t>BATCH, n_new - BATCH * i)
                     # Later new columns will redo their own entries.
-                    width = max(j, known[n_known - 1] if n_known else 0) + 1
-                    self.columns.dots(first, width, column, products)
-                    for k in range(width):
-                        value = products[k]
-                        for i in range(rank):
-                            value -= self.cross[first + j, i] * self.cross[first + k, i]
-                        out[j * stride + k] = out[k * stride + j] = <float>value
+                    width = max(new[BATCH * i + count - 1], known[n_known - 1] if n_known else 0) + 1
+                    self.add_rows(b, new + BATCH * i, count, width, &work)
+
+    cdef void add_rows(self, int64_t b, const int64_t *new, int64_t count, int64_t width, Work *work) noexcept nogil:
+        """The entries of some columns of a block with its first `width`."""
+        cdef int64_t first = self.starts[b], stride = stride_of(self.starts[b + 1] - first), v, i, j, k
+        cdef float *out = self.block(b)
+        cdef double one = 1, value
+        cdef bint calls = self.columns.packed and not self.columns.dosages
+        cdef float table[4]
+        if calls:
+            self.multiply_calls(first, new, count, width, work)
+        for v in range(count):
+            j = first + new[v]
+            memset(work.column, 0, self.columns.length * sizeof(float))
+            if calls:
+                memcpy(table, &self.columns.tables[j, 0], sizeof(table))
+                table[1] = table[nearest_code(table)]
+                simd().packed_add(&self.columns.addresses[j], table, 1, &one, self.columns.length, work.column)
+            else:
+                self.columns.add(j, 1, &one, work.column)
+            simd().multiply(work.column, &self.weights[0], self.columns.length, work.column)
+            self.whiten(work.column, 1, work.raw, &self.cross[j, 0])
+            if not calls:
+                self.columns.dots(first, width, work.column, work.products + v * width)
+        for v in range(count):
+            j = new[v]
+            for k in range(width):
+                value = work.products[v * width + k]
+                for i in range(self.cross.shape[1]):
+                    value -= self.cross[first + j, i] * self.cross[first + k, i]
+                out[j * stride + k] = out[k * stride + j] = <float>value
+
+    cdef void multiply_calls(self, int64_t first, const int64_t *new, int64_t count, int64_t width,
+                             Work *work) noexcept nogil:
+        """Weighted products of packed columns, in exact integers, so the blocks stay convex.
+
+        A missing call counts as the call that is nearest to the mean.
+        """
+        cdef int64_t length = self.columns.length, v, k
+        cdef const float *own
+        cdef const float *other
+        cdef double *totals = work.products + count * width  # of the weights times each column's copies
+        cdef double unit = self.mean_weight / self.total_level, step, middle, other_step, other_middle
+        for k in range(width):
+            work.tables[4 * k], work.tables[4 * k + 2], work.tables[4 * k + 3] = 2, 1, 0
+            work.tables[4 * k + 1] = work.tables[4 * k + nearest_code(&self.columns.tables[first + k, 0])]
+        for v in range(count):
+            simd().weigh_calls(<const uint8_t *>self.columns.addresses[first + new[v]], work.tables + 4 * new[v],
+                               &self.levels[0], length, work.vectors + v * length)
+        memcpy(work.vectors + count * length, &self.levels[0], length)
+        simd().byte_dots(&self.columns.addresses[first], work.tables, width, work.vectors, count + 1, length,
+                         work.products)
+        for k in range(width):
+            totals[k] -= self.total_level
+        # A column is middle + step × (copies − 1).
+        for v in range(count):
+            own = &self.columns.tables[first + new[v], 0]
+            step, middle = (<double>own[0] - own[3]) / 2, own[2]
+            for k in range(width):
+                other = &self.columns.tables[first + k, 0]
+                other_step, other_middle = (<double>other[0] - other[3]) / 2, other[2]
+                work.products[v * width + k] = unit * (
+                    step * other_step * (work.products[v * width + k] - totals[new[v]])
+                    + (step * other_middle * totals[new[v]] + other_step * middle * totals[k])
+                    + middle * other_middle * self.total_level
+                )
+
+
+cdef inline int nearest_code(const float *table) noexcept nogil:
+    """The two-bit code of the call whose value is nearest to 0. A tie goes to the heterozygote."""
+    return 0 if fabsf(table[0]) < fabsf(table[2]) else 3 if fabsf(table[3]) < fabsf(table[2]) else 2

@@ -31,6 +31,7 @@ cdef extern from "primitives.h" nogil:
         ) noexcept nogil
         void (*risks)(const float *, const float *, int64_t, float *, float *) noexcept nogil
         byte_dots_fn byte_dots, dosage_byte_dots
+        void (*weigh_calls)(const uint8_t *, const uint8_t *, const int8_t *, int64_t, int8_t *) noexcept nogil
         byte_add_fn byte_add, dosage_byte_add
         void (*dosage_sums)(const int8_t *, const int8_t *, const int8_t *, int64_t, int64_t *) noexcept nogil
         double (*logistic)(

@@ -13,6 +13,7 @@ from slsgwas.solver.null_model import NullModel
 
 BLOCK = 160  # columns at most; a larger block costs more to descend than a pass over the samples
 WEIGHT_FLOOR = 1e-4  # of the mean weight, which bounds the steps under separation
+LEVELS, GOLDEN = 127, (5**0.5 - 1) / 2
 WORK_PER_CALL = 4e9  # genotype products between polls
 type Poll = Callable[[], None]
 
@@ -28,6 +29,11 @@ class Curvature:
         training = null.training
         weights = state.sample_weights()[: len(training)].astype(np.float64)
         weights = (weights + (WEIGHT_FLOOR * weights.mean() + 1e-12) * training) / training.sum()
+        # Whole levels let packed columns use the integer kernels. The dither keeps them unbiased.
+        unit, levels = weights.max() / LEVELS, np.zeros(state.loss.length, np.int8)
+        dither = np.arange(len(weights)) * GOLDEN % 1
+        levels[: len(weights)] = np.minimum(weights / unit + 1e-9 + dither, LEVELS) * training
+        weights, self._levels = unit * levels[: len(weights)], _for_byte_dots(levels)
         self._weights: Floats = aligned_zeros((state.loss.length,), np.float32)
         self._weights[: len(training)] = weights
         self._mean_weight = float(weights.sum())
@@ -66,7 +72,14 @@ class Curvature:
         self, ids: Ints, starts: Ints, columns: Columns, covariates: Columns, poll: Poll
     ) -> Gram:
         gram = Gram(
-            columns, covariates, ids, starts, self._weights, self._mean_weight, self._whitening
+            columns,
+            covariates,
+            ids,
+            starts,
+            self._weights,
+            self._levels,
+            self._mean_weight,
+            self._whitening,
         )
         step = max(int(WORK_PER_CALL / (BLOCK**2 * columns.length)), 1)
         for first in range(0, gram.n_blocks, step):
@@ -74,6 +87,11 @@ class Curvature:
             gram.fill(first, min(first + step, gram.n_blocks), self._gram)
         self._gram = gram
         return gram
+
+
+def _for_byte_dots(values: Ints) -> Ints:
+    """One value for each sample of a packed column, moved from the floats' layout to the bytes'."""
+    return values.reshape(-1, 16, 16).mT.reshape(-1, 64, 4).mT.ravel()
 
 
 def _weakest_cut(gram: Floats) -> int:
