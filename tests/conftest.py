@@ -9,6 +9,12 @@ pytest.register_assert_rewrite("support")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def budgets_of_a_library(monkeypatch):
+    """A command line that ran in this process must not make later budgets cover all of it."""
+    monkeypatch.setattr("slsgwas.runtime.memory._whole_process", False)
+
+
 @pytest.fixture
 def context():
     """A one-thread context that shows nothing."""

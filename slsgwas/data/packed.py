@@ -17,6 +17,7 @@ CALLED = np.array([1, 0, 1, 1], np.float32)  # by PLINK's two-bit code
 
 
 FINER = 128
+MOST_COPIED = 2**29  # bytes of columns that are no longer in use
 MOST_ADDED = 2**16  # columns whose integer sums cannot overflow
 
 
@@ -69,7 +70,7 @@ class PackedPredictors(Predictors):
         self._length = padded(self.n_samples)
         self._fields = np.minimum(self._float_places(np.arange(self._length)), self.n_samples - 1)
         self.copy_bytes = self._length // genotypes.per_byte
-        self._most_copied = max(pool.memory // 8, min(pool.memory // 2, 2**30))
+        self._most_copied = min(pool.memory // 2, MOST_COPIED)
 
     @staticmethod
     def _float_places(samples: Ints) -> Ints:

@@ -17,8 +17,8 @@ cdef enum:
 cdef class Gram:
     """Diagonal blocks of X'WX, with the unpenalised terms projected out.
 
-    W holds fixed reference `weights`, already divided by the number of samples. They are in
-    proportion to the bytes `levels`, which are laid out for `byte_dots`. `whitening`
+    W holds fixed reference `weights`, already divided by the number of samples. Above a floor, they
+    are in proportion to the bytes `levels`, which are laid out for `byte_dots`. `whitening`
     turns the covariates into a basis that is orthonormal under W. Block b spans columns
     starts[b] to starts[b + 1]. Call `fill` for each block before use.
     """

@@ -20,6 +20,7 @@ from slsgwas.solver.penalty import Penalty, with_warm_starts
 from slsgwas.solver.schedule import run_paths
 
 PATIENCE = 5  # successive points clearly worse than the best
+LARGE = 1000  # effects. The deviance of such a model no longer moves in jumps
 SECONDS_PER_LOCAL_TASK, SECONDS_PER_REMOTE_TASK = 0.1, 30.0
 # Where the covariates leave nothing to explain, paths start here and stay empty.
 SMALLEST_START = 1e-5
@@ -95,6 +96,7 @@ class CrossValidationPath:
         self.best_fits: Sequence[Fit] = ()  # of the lowest held-out deviance, one for each path
         self._best_deviances = scorer.null_deviances if scorer and self.points else None
         self._index = self._worse_in_a_row = 0
+        self._deviances: list[float] = []  # held out, at each point that was scored
         self.update()
 
     @property
@@ -105,10 +107,17 @@ class CrossValidationPath:
     def share_done(self) -> float:
         return 1 if all(path.ended for path in self.paths) else self._index / len(self._listed)
 
-    def update(self) -> None:
+    def smooths_more_than(self, other: CrossValidationPath) -> bool:
+        own, theirs = self.empty.penalty, other.empty.penalty
+        return 0 < theirs.lambda2 < own.lambda2 and replace(theirs, lambda2=own.lambda2) == own
+
+    def update(self, rivals: Sequence[CrossValidationPath] = ()) -> None:
         """Take the points that every path has finished, and say how far the paths may go."""
         paths = self.paths
         while any(p.results for p in paths) and all(p.results or p.ended for p in paths):
+            racing = self._stops_early and self._measure == "deviance" and self._is_large()
+            if racing and any(rival._lags(self._index) for rival in rivals):
+                break  # so that the outcome does not depend on who was quicker
             saturated_before = not paths[0].results
             self._latest |= {i: p.results.popleft() for i, p in enumerate(paths) if p.results}
             fits, etas = zip(*self._latest.values(), strict=True)
@@ -117,12 +126,25 @@ class CrossValidationPath:
                 point = Point(self.empty.penalty, fits[0], self._score(fits, etas), converged)
                 self._record(point, saturated_before)
             self._index += 1
-            if not converged or self._worse_in_a_row >= PATIENCE:
+            if not converged or self._worse_in_a_row >= PATIENCE or (racing and self._lost(rivals)):
                 for path in paths:
                     path.stop()
         if self._scorer and self._stops_early:
             for path in paths:
                 path.limit = self._index + PATIENCE - self._worse_in_a_row
+
+    def _is_large(self) -> bool:
+        return len(self._deviances) > PATIENCE and len(self._latest[0][0].ids) > LARGE
+
+    def _lags(self, index: int) -> bool:
+        return self._index < index and any(path.results or not path.ended for path in self.paths)
+
+    def _lost(self, rivals: Sequence[CrossValidationPath]) -> bool:
+        """Whether a rival's deviance is out of reach, at the present pace to the grid's end."""
+        own = self._deviances
+        pace = max(own[-3] - own[-1], 0) / 2
+        reach = min(own) - pace * (len(self._listed) - self._index)
+        return any(each < reach for rival in rivals for each in rival._deviances[: len(own) - 1])
 
     def _record(self, point: Point, saturated_before: bool) -> None:
         """A saturated model stands for every lower λ1, and so earns the folds' best score there."""
@@ -136,6 +158,7 @@ class CrossValidationPath:
         if self._scorer is None:
             return None
         score, deviances = self._scorer.score(np.concatenate(etas))
+        self._deviances.append(score.means["deviance"])
         best = deviances if self._best_deviances is None else self._best_deviances
         excess, error = self._scorer.paired(deviances - best)
         if excess <= 0 and all(fit.converged for fit in fits):
@@ -210,8 +233,8 @@ def run_cross_validation(
             paths = pool.quiet.distribute(_advance, shared, items, "Fitting", len(items))
             for (fold, cv_path), path in zip(places, paths, strict=True):
                 cv_path.paths[fold] = path
-            for cv_path in cv_paths:
-                cv_path.update()
+            for cv_path in sorted(cv_paths, key=lambda each: each.empty.penalty.lambda2):
+                cv_path.update([each for each in cv_paths if cv_path.smooths_more_than(each)])
             done = sum(cv_path.share_done for cv_path in cv_paths)
             advance(done - shown)
             shown = done

@@ -28,12 +28,16 @@ class Curvature:
     def _reweigh(self, null: NullModel, state: State) -> None:
         training = null.training
         weights = state.sample_weights()[: len(training)].astype(np.float64)
-        weights = (weights + (WEIGHT_FLOOR * weights.mean() + 1e-12) * training) / training.sum()
+        weights /= training.sum()
+        floor = (WEIGHT_FLOOR * weights.mean() + 1e-12 / training.sum()) * training
         # Whole levels let packed columns use the integer kernels. The dither keeps them unbiased.
-        unit, levels = weights.max() / LEVELS, np.zeros(state.loss.length, np.int8)
+        unit, levels = (weights + floor).max() / LEVELS, np.zeros(state.loss.length, np.int8)
         dither = np.arange(len(weights)) * GOLDEN % 1
-        levels[: len(weights)] = np.minimum(weights / unit + 1e-9 + dither, LEVELS) * training
-        weights, self._levels = unit * levels[: len(weights)], _for_byte_dots(levels)
+        levels[: len(weights)] = np.minimum((weights + floor) / unit + 1e-9 + dither, LEVELS)
+        weights, self._levels = (
+            np.maximum(unit * levels[: len(weights)], floor),
+            _for_byte_dots(levels),
+        )
         self._weights: Floats = aligned_zeros((state.loss.length,), np.float32)
         self._weights[: len(training)] = weights
         self._mean_weight = float(weights.sum())

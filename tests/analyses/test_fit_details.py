@@ -7,6 +7,7 @@ from twins import Toy
 
 from slsgwas import api
 from slsgwas.io.tsv import rounded
+from slsgwas.solver import cross_validation
 
 STUDY = ROOT / "testdata" / "study"
 
@@ -46,3 +47,13 @@ def test_folds_may_have_candidates_when_the_final_model_has_none(tmp_path):
     result = api.fit(inputs, screening=api.Screening(screen_p=0.99 * least))
     assert result.fitted.is_empty() and result.effects.is_empty()
     assert result.tuning["CONVERGED"].to_list() == [1] * 6
+
+
+def test_a_path_that_cannot_catch_up_ends_and_changes_no_choice(tmp_path, monkeypatch):
+    inputs, fits = api.Inputs(bfile=Toy(tmp_path / "toy", 600, 1500).bfile), []
+    for large, threads in [(10**6, 1), (50, 1), (50, 2)]:
+        monkeypatch.setattr(cross_validation, "LARGE", large)
+        fits.append(api.fit(inputs, run=api.Run(threads=threads)))
+    whole, cut, threaded = fits
+    assert cut.tuning.height < whole.tuning.height and cut.tuning.equals(threaded.tuning)
+    assert cut.effects.equals(whole.effects) and cut.effects.height
