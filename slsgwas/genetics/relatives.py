@@ -57,8 +57,13 @@ def find_relatives(
         scales = np.full(n, variances[screened].sum())
 
     def kinships(pairs: Ints, rows: Ints) -> Floats:
+        if not len(pairs):
+            return np.empty(0)
         parts = np.array_split(rows, -(-len(rows) // SCREENED))
-        sums = sum(genotypes.sample_planes(part).distances(pairs) for part in parts)
+        involved = np.bincount(pairs.ravel(), minlength=n) > 0
+        own = genotypes.select(samples=np.flatnonzero(involved))
+        places = (involved.cumsum(dtype=np.int32) - 1)[pairs]
+        sums = sum(own.sample_planes(part).distances(places) for part in parts)
         distance, *mixed, called = np.asarray(sums)
         scale = variance * called if inbred else np.minimum(*mixed)
         # A pair that is seldom called together says nothing.
@@ -96,7 +101,10 @@ def find_relatives(
         return pairs
 
     pairs = np.concatenate(pool.map(screen, range(0, n, ROWS_PER_TASK), "Finding relatives"))
-    kinship = kinships(pairs, rows) if len(pairs) else np.empty(0)
+    if len(rows) >= 4 * len(screened):  # chance pairs seldom pass again at other SNPs
+        others = np.setdiff1d(rows, screened)
+        pairs = pairs[kinships(pairs, others[:: -(-len(others) // SCREENED)]) > bars[0] - slack]
+    kinship = kinships(pairs, rows)
     for bar in bars:
         if chance[bar] <= max(CHANCE_PAIRS, CHANCE_SHARE * np.count_nonzero(kinship > bar)):
             return _closest_first(pairs, kinship, bar)

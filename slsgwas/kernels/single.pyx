@@ -34,7 +34,7 @@ cdef class Regressions:
 
     Vectors are laid out like the columns. For a binary trait, `response` is 1 for a case and
     -1 for a control, and `offset` is that fit's linear predictor. For a quantitative one,
-    `response` is its residuals and `offset` is None. `training` fingerprints the samples that count.
+    `response` is its residuals and `offset` is None. `training` marks the samples that count.
     """
 
     cdef Columns terms

@@ -17,7 +17,7 @@ cdef class WorkingSet:
 
     cdef readonly object ids
     cdef public object beta
-    cdef object fingerprints  # fingerprints: equal for identical or opposite columns only
+    cdef object fingerprints  # equal for identical or opposite columns only
 
     def __init__(self):
         self.ids, self.beta, self.fingerprints = np.empty(0, np.int64), np.empty(0), np.empty(0, np.uint64)
