@@ -1,4 +1,4 @@
-"""FittedModel the pairs of predictors whose correlation passes a cutoff."""
+"""Finding the pairs of predictors whose correlation passes a cutoff."""
 
 import math
 from itertools import pairwise

@@ -37,7 +37,7 @@ cdef class Solver:
     cdef Penalty penalty
     cdef Quadratic model
     cdef readonly object coefficients
-    cdef double[::1] beta  # with zeros behind, for the last strip of the laplacian
+    cdef double[::1] beta  # with zeros behind, for the last strip of the Laplacian
     cdef const double[::1] factors  # of the penalty
     cdef Memory memory
     cdef double *gradient     # of the smooth terms, for the current block

@@ -24,7 +24,7 @@ cdef class Subspace:
     cdef float *weighted
     cdef double *scratch[5]
     cdef double noise[DEPTH]  # a bound on each image's rounding error
-    cdef unsigned stale  # a bit for each move whose smoothed is out of date
+    cdef unsigned stale  # a bit for each move whose `smoothed` is out of date
     cdef void begin(self) noexcept nogil
     cdef void extend(self, int64_t first, int64_t count, const double *change) noexcept nogil
     cdef void extend_by_step(self, const double *theta_change) noexcept nogil

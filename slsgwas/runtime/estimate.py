@@ -15,7 +15,11 @@ SECONDS = {
     "variant": 1.2e-6,  # read, and written to a table
     "genotype counted": 2e-10,
     "genotype tested": 4e-9,
-    "genotype in PCA": 1e-8,
+    "genotype in PCA": 4e-9,
+    "genotype in the look for structure": 1e-9,
+    "pair of samples": 1e-8,  # in the search for relatives
+    "genotype in the search for signals": 1e-9,
+    "genotype in a mixed model": 8e-9,
     "sample of a pair": 3e-12,
     "edge": 2e-7,
     "sample of a path": 2.5e-5,
@@ -51,6 +55,9 @@ class Plan:
     edges: float | None = None  # None if the command builds no network
     screens: float = 0
     components: bool = False
+    structure: bool = False  # is looked for
+    mixed: bool = False  # and was found
+    searches: float = 0  # for signals
     fitted: float = 0  # variants offered to each fit
     paths: int = 0  # of one fit, side by side
     fits: float = 1
@@ -75,6 +82,10 @@ class Plan:
             "genotype counted": genotypes,
             "genotype tested": genotypes * self.screens,
             "genotype in PCA": genotypes * self.components,
+            "genotype in the look for structure": genotypes * self.structure,
+            "pair of samples": self.samples**2 / 2 * self.structure,
+            "genotype in the search for signals": genotypes * self.searches,
+            "genotype in a mixed model": genotypes * self.searches * self.mixed,
             "sample of a pair": self.samples * self.pairs,
             "edge": self.edges or 0,
             "sample of a path": in_paths * min(self.fitted / FULL_PATH, 1) ** 0.5,

@@ -43,4 +43,6 @@ def reading(study: LoadedStudy, context: Context, components: object = False) ->
         variants_read=bim.height,
         held=BYTES_PER_CELL * fam.height * bim.height if study.continuous else genotypes.nbytes,
         components=bool(components),
+        structure="structure_variants" in context.counts,
+        mixed=any(map(context.counts.get, ["ancestry_components", "related_pairs"])),
     )

@@ -153,7 +153,9 @@ def fit(
         n_folds = len(cohort.folds(tuning.n_folds, context.seed))
         if context.dry_run:
             plan = networks.plan(reading(study, context, inputs.n_pcs), cohort.study)
-            return with_screening(with_paths(plan, tuning), screening, 1 + n_folds)
+            return with_screening(
+                with_paths(replace(plan, searches=1), tuning), screening, 1 + n_folds
+            )
 
         with context.stage("prepare"):
             predictors = cohort.predictors(context.pool)

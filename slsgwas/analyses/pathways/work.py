@@ -122,7 +122,9 @@ def pathways(
                 reading(study, context, inputs.n_pcs), cohort.study
             )
             return replace(
-                with_paths(plan, tuning, len(members)), fitted=plan.variants / len(members)
+                with_paths(plan, tuning, len(members)),
+                fitted=plan.variants / len(members),
+                searches=1,
             )
         predictors = cohort.predictors(context.pool)
         found = find_signals(cohort, predictors, structure, inputs, context)

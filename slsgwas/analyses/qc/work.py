@@ -106,7 +106,7 @@ def qc(
 def _check_samples(
     checked: QualityControl, checks: SampleChecks, n_components: int, context: Context
 ) -> tuple[QualityControl, list[pl.DataFrame]]:
-    """QC without the samples that fail, and each check's models by ROW of the .fam."""
+    """QC without the samples that fail, and each check's findings by ROW of the .fam."""
     reports = []
 
     def apply(reason: str, report: pl.DataFrame, fails: pl.Expr) -> QualityControl:

@@ -102,7 +102,11 @@ def screen(
         study, structure = load_to_model(inputs, filters, context)
         cohort = arrange(study, structure, None, context)
         if context.dry_run:
-            return replace(reading(study, context, inputs.n_pcs), screens=1)
+            return replace(
+                reading(study, context, inputs.n_pcs),
+                screens=inputs.structure == "none",
+                searches=1,
+            )
         predictors = cohort.predictors(context.pool)
         found = find_signals(
             cohort,
