@@ -1,6 +1,7 @@
 """The work and tables of `fit`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
