@@ -61,11 +61,11 @@ class TestResume:
         monkeypatch.setattr(checkpoints, "WORK_PER_SAVE", 0)
         update = CrossValidationPath.update
 
-        def counted(each):
+        def counted(*arguments):
             self.updates += 1
             if self.updates == self.most:
                 raise KeyboardInterrupt
-            update(each)
+            update(*arguments)
 
         monkeypatch.setattr(CrossValidationPath, "update", counted)
 
