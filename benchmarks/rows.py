@@ -68,7 +68,7 @@ def mixed_model(trial: Trial) -> Findings:
     screened, fitted = trial.slsgwas("screen", *one), trial.slsgwas("fit", *one)
     ten = replace(once.slsgwas("screen", *one[:-1], "all"), program="slsgwas, ten traits")
     yield from (screened, fitted, ten)
-    share = ten.seconds / (10 * screened.seconds)
+    share = ten.seconds / sum(once.slsgwas("screen", *one[:-1], f"T{k}").seconds for k in range(10))
     yield Check(f"ten traits take {share:.2f} of ten runs, target 0.75", share <= 0.75)
     if not peers.version("bolt", trial.peers):
         yield Check("bolt is absent")

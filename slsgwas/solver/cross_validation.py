@@ -12,7 +12,6 @@ from slsgwas.data.predictors import WORK_PER_COLUMN
 from slsgwas.runtime.estimate import COLUMNS_IN_USE
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.grid import SMALLEST_THRESHOLD, Grid
-from slsgwas.solver.lookahead import ALONE
 from slsgwas.solver.measures import Score, Scorer
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.path import Fit, Path, Problem, lambda_max
@@ -79,7 +78,6 @@ class CrossValidationPath:
         ]
         lambdas, listed = with_warm_starts(values, top, penalty)
         self._listed = listed[lambdas < top].tolist()
-        most_nearby = 0 if folds else ALONE  # folds wait for each other's scores
         self.paths = [
             Path(
                 fold.problem,
@@ -88,7 +86,7 @@ class CrossValidationPath:
                 lambdas[lambdas < top],
                 pool,
                 fold.held_out,
-                most_nearby,
+                lone=not folds,
             )
             for fold in [final, *folds]
         ]

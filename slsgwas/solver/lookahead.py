@@ -1,4 +1,4 @@
-"""Spares a path most passes over the predictors, without trusting any point unchecked.
+"""Spares a lone path most passes over the predictors, without trusting any point unchecked.
 
 Far below the threshold, gradients need no watching from one λ1 to the next. So a path goes some
 points ahead on scans of the nearby columns alone, and one pass then checks the far ones for all of
@@ -16,8 +16,7 @@ POINTS = 6  # for one pass, since six vectors take little longer than one
 NEARBY = 0.8  # of the threshold that many points on
 LIKENESS = 0.96  # a squared correlation
 LOOSEST = 0.3  # of the threshold: a bound beyond this would leave too many columns in doubt
-# The largest share of nearby columns that pays, for a path with and without a pass to itself.
-ALONE, TOGETHER = 0.3, 0.06
+MOST_NEARBY = 0.3  # of the columns. With more, going ahead saves nothing
 
 
 class Lookahead:

@@ -15,7 +15,7 @@ from slsgwas.kernels.working import WorkingSet
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.candidates import admit
 from slsgwas.solver.curvature import BLOCK, WORK_PER_CALL, Curvature
-from slsgwas.solver.lookahead import NEARBY, POINTS, Lookahead
+from slsgwas.solver.lookahead import MOST_NEARBY, NEARBY, POINTS, Lookahead
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty, Terms
 
@@ -93,8 +93,8 @@ class Path:
     `run_paths` drives it. Each finished point goes to `results` with the linear predictor of
     the `held_out` samples. The path waits at index `limit` until its owner raises that.
 
-    While under the share `most_nearby` of the columns is near the threshold, the path goes ahead
-    of its passes, as `lookahead.py` describes, and goes back to any point that fails.
+    A `lone` path has no others to share its passes with. It goes ahead of them, as `lookahead.py`
+    describes, and goes back to any point that fails.
     """
 
     def __init__(
@@ -105,13 +105,13 @@ class Path:
         lambdas: Floats,
         pool: Pool,
         held_out: Ints | None = None,
-        most_nearby: float = 0,
+        lone: bool = False,
     ) -> None:
         self.penalty, self.lambdas = penalty, lambdas.tolist()
         self.results: deque[tuple[Fit, Floats]] = deque()
         self.index, self.limit, self.ended = 0, len(lambdas), not len(lambdas)
         self._unchecked: list[Solution] = []
-        self._most_nearby = most_nearby
+        self._lone = lone
         self._ahead: Lookahead | None = None
         self._start: tuple[Floats, Floats | None] | None = null.theta, None
         self.attach(problem, null, pool)
@@ -196,14 +196,14 @@ class Path:
                 self.state, self._sweeps = self._null.state(solution.fit.theta, solution.eta), 1
                 return None
             self._publish(solution)
-        if not self._most_nearby:
+        if not self._lone:
             return self._gradients(scans[-1], self.working)
         plain = scans[-1]._replace(products=scans[-1].products.copy())
         scan = self._gradients(scans[-1], self.working)
         terms = self.penalty.at(self.lambdas[min(self.index + POINTS, len(self.lambdas) - 1)])
         cutoff = NEARBY * self.state.loss.n_samples * terms.threshold
         ids = self.working.outside(scan.products, scan.slack, 0, cutoff)
-        if len(ids) + len(self.working.ids) < self._most_nearby * len(scan.products):
+        if len(ids) + len(self.working.ids) < MOST_NEARBY * len(scan.products):
             self._ahead = Lookahead(
                 np.sort(np.concatenate([ids, self.working.ids])), residuals, plain
             )

@@ -10,7 +10,7 @@ from slsgwas.data.predictors import WORK_PER_COLUMN, Predictors, Scan
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.path import Path
 
-SCAN_BYTES = 30 * 2**20  # for the products of one pass; malloc reuses blocks up to 32 MB
+SCAN_BYTES = 40 * 2**20  # for the products of one pass
 FEWEST_PER_PASS = 6  # vectors
 GROWTH = 1.5  # of a working set in one step, as a rule at most
 

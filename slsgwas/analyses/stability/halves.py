@@ -12,7 +12,6 @@ from slsgwas.arrays import Bools, Floats, Ints
 from slsgwas.errors import InputError
 from slsgwas.runtime.pool import Pool
 from slsgwas.solver.cross_validation import SMALLEST_START
-from slsgwas.solver.lookahead import TOGETHER
 from slsgwas.solver.null_model import NullModel
 from slsgwas.solver.path import Fit, Path, lambda_max
 from slsgwas.solver.penalty import WARM_START_RATIO, Penalty
@@ -20,7 +19,7 @@ from slsgwas.solver.schedule import run_paths
 
 # Shares of a half's largest λ1, at the default grid's spacing and down to 0.001.
 GRID: Floats = WARM_START_RATIO ** np.arange(1, 150)
-HALVES_AT_ONCE = 12  # that share their passes
+HALVES_AT_ONCE = 18  # that share their passes
 FEWEST = 10  # cases, controls, and groups of samples
 ROUNDING = 1e-9
 
@@ -109,9 +108,7 @@ class SubsamplePath:
         self._entered: dict[int, None] = {}  # an ordered set of variants
         top = lambda_max(offer.problem, null, pool) if self._q else 0
         thresholds = top * GRID[top * GRID > SMALLEST_START]
-        self.path = Path(
-            offer.problem, null, penalty, thresholds / penalty.alpha, pool, None, TOGETHER
-        )
+        self.path = Path(offer.problem, null, penalty, thresholds / penalty.alpha, pool)
 
     @property
     def entered(self) -> Ints:
