@@ -51,8 +51,9 @@ class Covariance:
         self._ids = np.arange(genome.n_columns if genome else 0)
         numbers = np.zeros(0, np.int64) if families is None else families
         sizes = np.bincount(numbers)
-        order = np.argsort(numbers, kind="stable")
-        self._members, self._sizes = order[sizes[numbers[order]] > 1], sizes[sizes > 1]
+        related = np.flatnonzero(sizes.take(numbers) > 1)
+        order = numbers.take(related).argsort(kind="stable")
+        self._members, self._sizes = related.take(order), sizes[sizes > 1]
         self._starts = np.concatenate([[0], self._sizes.cumsum()])
 
     def _genomic(self, vectors: Floats, left_out: Ints | None = None, digits: int = 1) -> Floats:

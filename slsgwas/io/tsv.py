@@ -46,7 +46,8 @@ def _significant(column: pl.Series) -> pl.Series:
     places = DIGITS - 1 - np.floor(np.log10(abs(values[rows]))).astype(np.int64)
     usual = (places >= 0) & (places < len(_POWERS))
     powers, extremes = _POWERS[places[usual]], rows[~usual]
-    values[rows[usual]] = np.rint(values[rows[usual]] * powers) / powers
+    plain = rows[usual]
+    values[plain] = np.rint(values.take(plain) * powers) / powers
     values[extremes] = [float(f"{value:.{DIGITS}g}") for value in values[extremes]]
     return pl.Series(column.name, values, nan_to_null=True)
 

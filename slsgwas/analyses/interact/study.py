@@ -147,7 +147,8 @@ def _model_snps(
         )
     if strongest is not None:
         size = (saved["BETA"] * saved["SD"]).abs().to_numpy()
-        used = np.sort(used[np.argsort(-size[used].astype("f4"), kind="stable")[:strongest]])
+        order = np.argsort(-size.take(used).astype("f4"), kind="stable")
+        used = np.sort(used.take(order[:strongest]))
     if len(used) > MOST_SNPS:
         raise InputError(
             f"The model has {len(used):,} SNPs, and interact takes at most {MOST_SNPS}, since "

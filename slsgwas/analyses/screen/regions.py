@@ -68,7 +68,8 @@ def _window(study: Study, found: Findings, signal: dict[str, Any], span: slice) 
         members = found.credible.filter(SIGNAL=signal["SIGNAL"])["ID"].implode()
         ids = study.variants["ID"].gather(rows)
         keys = [abs(found.z[rows]), ids.is_in(members).to_numpy(), (ids == signal["ID"]).to_numpy()]
-        rows = np.sort(rows[np.lexsort(keys)[-MOST_SNPS:]])
+        best = np.lexsort(keys)[-MOST_SNPS:]
+        rows = np.sort(rows.take(best))
     return rows
 
 
