@@ -49,7 +49,7 @@ def competitive_p(
         # One variance is that of this set's own LD. The other is that of the set moved along the
         # genome, which sees how far the trait's real signals reach.
         moved = np.fft.irfft(np.abs(np.fft.rfft(marks)) ** 2 * spectrum, count)[0] / count
-        inflation = max(null_scores[members].sum(axis=0).var(), moved, size) / size
+        inflation = max(null_scores[:, members].sum(axis=1).var(), moved, size) / size
         p_values[index] = _upper_tail(
             float(scores[members].sum()) / size, float(size / inflation), table
         )
@@ -59,18 +59,22 @@ def competitive_p(
 def _gene_scores(
     z: Floats, genes: Sequence[Ints], predictors: Predictors, terms: Floats, pool: Pool
 ) -> tuple[Floats, Floats]:
-    """The genes' standardised scores, and genes × replicates of them under the null."""
+    """The genes' standardised scores, and replicates × genes of them under the null."""
     snps, places = np.unique(np.concatenate(genes), return_inverse=True)
     sizes = np.array(list(map(len, genes)))
     starts, basis = sizes.cumsum() - sizes, np.linalg.qr(terms.T)[0].T
-    rng, parts = np.random.default_rng(0), []
-    for _ in range(REPLICATES // AT_ONCE):
+    pool.require(4 * REPLICATES * len(genes), f"Comparing {len(genes):,} genes")
+    rng, nulls = np.random.default_rng(0), np.empty((REPLICATES, len(genes)), np.float32)
+    batches = np.split(nulls, REPLICATES // AT_ONCE)
+    for batch in batches:
         vectors = project(rng.standard_normal((AT_ONCE, predictors.n_samples)), basis)
-        products = np.square(predictors.multiply(vectors, snps, pool, digits=1))
-        parts += [np.add.reduceat(row[places], starts) for row in products]
-    nulls = np.array(parts, np.float64) + 1e-12
+        batch[:] = [
+            np.add.reduceat(row.take(places) ** 2, starts) + 1e-12
+            for row in predictors.multiply(vectors, snps, pool, digits=1)
+        ]
     nulls /= nulls.mean(axis=0)
-    freedom = np.clip(2 / np.maximum(nulls.var(axis=0), 1e-12), 1, sizes)
+    variances = sum(np.square(row - 1.0, dtype=float) for row in nulls) / REPLICATES
+    freedom = np.clip(2 / np.maximum(variances, 1e-12), 1, sizes)
 
     def quantiles(means: Floats) -> Floats:
         """Of mean χ², by Wilson and Hilferty's cube root."""
@@ -81,8 +85,10 @@ def _gene_scores(
     comparable = np.linalg.svd(np.vstack([np.ones(len(genes)), logs, np.sqrt(freedom)]), False)
     predicted = comparable.Vh[1e-9 * comparable.S[0] < comparable.S]
     scores = project(quantiles(np.add.reduceat(z[snps][places] ** 2, starts) / sizes), predicted)
-    null_scores = project(quantiles(nulls), predicted)
-    return scores / (scores.std() or 1), np.ascontiguousarray(null_scores.T) / null_scores.std()
+    for batch in batches:
+        batch[:] = project(quantiles(batch), predicted)
+    nulls /= np.mean([batch.var() for batch in batches]) ** 0.5  # each row's mean is 0
+    return scores / (scores.std() or 1), nulls
 
 
 def _upper_tail(mean: float, count: float, table: Floats) -> float:
