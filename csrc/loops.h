@@ -96,8 +96,60 @@ TARGET static void multiply(const float *x, const float *y, int64_t length, floa
 TARGET static void dense_add(const uintptr_t *rows, const float *tables, int64_t count,
                              const double *factors, int64_t length, float *vector) {
     (void)tables;
-    for (int64_t j = 0; j < count; j++)
-        if (factors[j] != 0) axpy((float)factors[j], (const float *)rows[j], vector, length);
+    for (int64_t next = 0; next < count;) {
+        const float *row[8];
+        float factor[8];
+        int size = 0;
+        for (; next < count && size < 8; next++)
+            if (factors[next] != 0) {
+                row[size] = (const float *)rows[next];
+                factor[size++] = (float)factors[next];
+            }
+        for (int64_t i = 0; size && i < length; i += 8 * LANES) {
+            floats sums[8];
+            UNROLL for (int k = 0; k < 8; k++) sums[k] = AT(floats, vector + i + k * LANES);
+            for (int r = 0; r < size; r++)
+                UNROLL for (int k = 0; k < 8; k++)
+                    sums[k] += factor[r] * AT(floats, row[r] + i + k * LANES);
+            UNROLL for (int k = 0; k < 8; k++) AT(floats, vector + i + k * LANES) = sums[k];
+        }
+    }
+}
+
+/* Rows a to a + height against rows b to b + 4, within the lower triangle. */
+INLINE void cross_tile(const uintptr_t *rows, int64_t a, const int height, int64_t b,
+                       const int diagonal, const float *weight, int64_t length, double *out,
+                       int64_t stride) {
+    const float *own[4], *other[4];
+    UNROLL for (int r = 0; r < 4; r++) {
+        own[r] = (const float *)rows[a + MIN(r, height - 1)];
+        other[r] = diagonal ? own[r] : (const float *)rows[MIN(b + r, a + height - 1)];
+    }
+    for (int64_t start = 0; start < length; start += SEGMENT / 2) {
+        floats sums[4][4] = {0};
+        for (int64_t i = start; i < MIN(start + SEGMENT / 2, length); i += LANES)
+            UNROLL for (int r = 0; r < height; r++) {
+                const floats weighted = AT(floats, weight + i) * AT(floats, own[r] + i);
+                UNROLL for (int c = 0; c < 4; c++)
+                    if (c <= r || !diagonal) sums[r][c] += weighted * AT(floats, other[c] + i);
+            }
+        UNROLL for (int r = 0; r < height; r++)
+            UNROLL for (int c = 0; c < 4; c++)
+                if (b + c <= a + r) out[(a + r) * stride + b + c] += sum_floats(sums[r][c]);
+    }
+}
+
+TARGET static void cross_dots(const uintptr_t *rows, int64_t first, int64_t count,
+                              const float *weight, int64_t length, double *out, int64_t stride) {
+    for (int64_t a = first; a < count; a++) memset(out + a * stride, 0, (a + 1) * sizeof *out);
+    for (int64_t a = first; a < count; a += 4)
+        for (int64_t b = 0; b < MIN(a + 4, count); b += 4) {
+#define CROSS_TILE(height)                                                                \
+    if (MIN(count - a, 4) == height)                                                      \
+        a == b ? cross_tile(rows, a, height, b, 1, weight, length, out, stride)           \
+               : cross_tile(rows, a, height, b, 0, weight, length, out, stride);
+            CROSS_TILE(1) CROSS_TILE(2) CROSS_TILE(3) CROSS_TILE(4)
+        }
 }
 
 TARGET static void strip_dots(const int64_t *offsets, int64_t count, const int32_t *starts,
@@ -384,7 +436,7 @@ TARGET static void plane_gaps(const uint64_t *a, const uint64_t *b, int64_t word
 #include "dosages.h"
 
 const primitives PRIMITIVES = {
-    NAME, packed_dots, dense_dots, packed_add, dense_add, axpy, multiply, strip_dots,
-    byte_dots, weigh_calls, byte_add, logistic, risks, count_codes, plane_dots, plane_gaps,
-    dosage_dots, dosage_add, dosage_byte_dots, dosage_byte_add, dosage_sums,
+    NAME, packed_dots, dense_dots, packed_add, dense_add, axpy, multiply, cross_dots,
+    strip_dots, byte_dots, weigh_calls, byte_add, logistic, risks, count_codes, plane_dots,
+    plane_gaps, dosage_dots, dosage_add, dosage_byte_dots, dosage_byte_add, dosage_sums,
 };

@@ -40,6 +40,10 @@ typedef struct {
     void (*axpy)(float factor, const float *x, float *y, int64_t length);
     /* out = x * y */
     void (*multiply)(const float *x, const float *y, int64_t length, float *out);
+    /* out[a * stride + b] = the sum of weight * row a * row b, for dense rows with
+     * first <= a < count and b <= a */
+    void (*cross_dots)(const uintptr_t *rows, int64_t first, int64_t count, const float *weight,
+                       int64_t length, double *out, int64_t stride);
     /* out[j] = sparse row j . values. Row j holds the strips offsets[j] to offsets[j + 1], and
      * strip s has STRIP weights, for the values from starts[s] on. */
     void (*strip_dots)(const int64_t *offsets, int64_t count, const int32_t *starts,

@@ -26,6 +26,9 @@ cdef extern from "primitives.h" nogil:
         add_fn packed_add, dense_add, dosage_add
         void (*axpy)(float, const float *, float *, int64_t) noexcept nogil
         void (*multiply)(const float *, const float *, int64_t, float *) noexcept nogil
+        void (*cross_dots)(
+            const uintptr_t *, int64_t, int64_t, const float *, int64_t, double *, int64_t
+        ) noexcept nogil
         void (*strip_dots)(
             const int64_t *, int64_t, const int32_t *, const float *, const double *, double *
         ) noexcept nogil

@@ -47,7 +47,6 @@ cdef class Regressions:
     cdef float *eta
     cdef float *residual
     cdef float *weight
-    cdef float *product
     cdef float *leverage
     cdef float *null_residual
     cdef float *null_weight
@@ -59,12 +58,12 @@ cdef class Regressions:
     def __init__(self, covariates, response, offset, training):
         self.size, self.length = len(covariates) + 1, covariates.shape[1]
         self.response, self.offset, self.training = response, offset, training
-        vectors = aligned_zeros((10, self.length), np.float32)
+        vectors = aligned_zeros((9, self.length), np.float32)
         self.vectors = vectors
         self.x, self.called, self.residual = &self.vectors[0, 0], &self.vectors[1, 0], &self.vectors[2, 0]
         self.sign, self.eta, self.weight = &self.vectors[3, 0], &self.vectors[4, 0], &self.vectors[5, 0]
-        self.product, self.leverage = &self.vectors[6, 0], &self.vectors[7, 0]
-        self.null_residual, self.null_weight = &self.vectors[8, 0], &self.vectors[9, 0]
+        self.leverage = &self.vectors[6, 0]
+        self.null_residual, self.null_weight = &self.vectors[7, 0], &self.vectors[8, 0]
         addresses = np.append(row_addresses(covariates), row_addresses(vectors)[0])
         self.terms = Columns(addresses, None, self.length, covariates)
         self.helpers = Columns(row_addresses(vectors)[1:3], None, self.length, vectors)
@@ -102,10 +101,8 @@ cdef class Regressions:
 
     cdef void inform(self, const float *weight, int64_t first) noexcept nogil:
         """The lower triangle of the information matrix, from one row on."""
-        cdef int64_t a
-        for a in range(first, self.size):
-            simd().multiply(weight, <const float *>self.terms.addresses[a], self.length, self.product)
-            self.terms.dots(0, a + 1, self.product, &self.information[a, 0])
+        simd().cross_dots(&self.terms.addresses[0], first, self.size, weight, self.length,
+                          &self.information[0, 0], self.size)
 
     cdef bint factorise(self) noexcept nogil:
         """Cholesky's factor in place, with its diagonal inverted, or 0 for a redundant term.
@@ -170,7 +167,6 @@ cdef class Regressions:
             if steps == 0:  # a guess that overlooks the missing values
                 self.information[:] = self.null_information
                 self.inform(self.null_weight, last)
-                memcpy(self.residual, self.null_residual, self.length * sizeof(float))
             else:
                 memcpy(self.eta, &self.offset[0], self.length * sizeof(float))
                 self.terms.add(0, self.size, &self.coefficients[0], self.eta)
@@ -181,7 +177,7 @@ cdef class Regressions:
             self.error = self.information[last, last]
             if firth and steps:
                 self.add_firth_terms()
-            length = self.solve(self.residual)
+            length = self.solve(self.residual if steps else self.null_residual)
             reach = fabs(self.step[last]) * peak
             for a in range(self.size):
                 self.coefficients[a] += self.step[a] * min(1.0, LONGEST_STEP / reach)

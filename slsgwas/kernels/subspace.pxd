@@ -21,7 +21,6 @@ cdef class Subspace:
     cdef double *directions[DEPTH]
     cdef double *smoothed[DEPTH]  # the Laplacian times each move
     cdef uintptr_t images[DEPTH]
-    cdef float *weighted
     cdef double *scratch[5]
     cdef double noise[DEPTH]  # a bound on each image's rounding error
     cdef unsigned stale  # a bit for each move whose `smoothed` is out of date

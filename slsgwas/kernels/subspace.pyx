@@ -32,7 +32,6 @@ cdef class Subspace:
             self.images[d] = <uintptr_t>self.memory.floats(state.length)
         for d in range(5):
             self.scratch[d] = self.memory.doubles(self.n_terms + STRIP)
-        self.weighted = self.memory.floats(state.length)
 
     cdef void begin(self) noexcept nogil:
         """Start a new move in place of the oldest."""
@@ -86,9 +85,8 @@ cdef class Subspace:
         memset(gradient, 0, sizeof(gradient))
         self.state.weigh()
         simd().dense_dots(self.images, NULL, used, self.state.residual, self.state.length, gradient)
+        simd().cross_dots(self.images, 0, used, self.state.weights, self.state.length, hessian[0], DEPTH)
         for a in range(used):
-            simd().multiply(self.state.weights, <float *>self.images[a], self.state.length, self.weighted)
-            simd().dense_dots(self.images, NULL, a + 1, self.weighted, self.state.length, hessian[a])
             gradient[a] /= self.state.loss.n_samples
             gradient[a] -= self.state.prior_product(self.directions[a] + count, &self.state.theta[0])
             for b in range(a + 1):

@@ -11,6 +11,7 @@ from slsgwas.data.predictors import as_vectors, dense_columns
 from slsgwas.genetics import ld
 from slsgwas.kernels import primitives
 from slsgwas.kernels.loss import LogisticLoss, SquaredLoss
+from slsgwas.kernels.single import Regressions
 from slsgwas.kernels.state import State
 
 COUNTS = [1, 3, 4, 5, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 255, 256, 257, 511, 513, 4095, 4097]
@@ -50,6 +51,21 @@ def test_products_and_combinations(n, pool):
         np.testing.assert_allclose(
             columns.combine(factors)[:, :n], factors @ x[:, ids].T, atol=1e-4
         )
+
+
+@pytest.mark.parametrize("n", [40, 2049])
+@pytest.mark.parametrize("n_covariates", range(1, 11))
+def test_regressions_with_any_number_of_terms(n, n_covariates):
+    rng = np.random.default_rng([n, n_covariates])
+    terms, y = np.vstack([np.ones(n), rng.normal(size=(n_covariates, n))]), rng.normal(size=n)
+    response, training = as_vectors(np.stack([y, terms[0]]))
+    found = np.empty((1, 5))
+    Regressions(as_vectors(terms[:-1]), response, None, training).fit(
+        dense_columns(terms[-1:]), dense_columns(terms[:1]), np.ones(1), found
+    )
+    beta, (squares,), *_ = np.linalg.lstsq(terms.T, y)
+    variance = squares / (n - len(terms)) * np.linalg.inv(terms @ terms.T)[-1, -1]
+    np.testing.assert_allclose(found[0, 1:3], [beta[-1], variance**0.5], atol=1e-6)
 
 
 @pytest.mark.parametrize("n", COUNTS)
