@@ -11,19 +11,19 @@ from slsgwas.runtime.budget import MB, SHARE_OF_LIMIT
 
 # CPU seconds for each unit of work. The `commands` benchmark compares them with real runs.
 SECONDS = {
-    "start": 0.4,
-    "variant": 1.2e-6,  # read, and written to a table
+    "start": 0.8,
+    "variant": 3e-6,  # read, and written to a table
     "genotype counted": 2e-10,
-    "genotype tested": 4e-9,
-    "genotype in PCA": 4e-9,
-    "genotype in the look for structure": 1e-9,
+    "genotype tested": 3e-9,
+    "genotype in PCA": 8e-9,
+    "genotype in the look for structure": 2e-9,
     "pair of samples": 1e-8,  # in the search for relatives
-    "genotype in the search for signals": 1e-9,
+    "genotype in the search for signals": 1.5e-9,
     "genotype in a mixed model": 8e-9,
     "sample of a pair": 3e-12,
     "edge": 2e-7,
-    "sample of a path": 2.5e-5,
-    "genotype of a path": 2e-10,
+    "sample of a path": 1.5e-5,
+    "genotype of a path": 3e-10,
 }
 BYTES = {
     "start": 110 * MB,
@@ -75,6 +75,7 @@ class Plan:
 
     def _seconds(self) -> float:
         genotypes = self.samples * self.variants
+        surveyed = self.samples * self.variants_read * self.structure
         in_paths = self.fits * self.paths * self.samples
         units = {
             "start": 1,
@@ -82,7 +83,7 @@ class Plan:
             "genotype counted": genotypes,
             "genotype tested": genotypes * self.screens,
             "genotype in PCA": genotypes * self.components,
-            "genotype in the look for structure": genotypes * self.structure,
+            "genotype in the look for structure": surveyed,
             "pair of samples": self.samples**2 / 2 * self.structure,
             "genotype in the search for signals": genotypes * self.searches,
             "genotype in a mixed model": genotypes * self.searches * self.mixed,

@@ -91,9 +91,8 @@ def interact(
         odds = pl.DataFrame(schema=odds_schema(cohort.response.binary))
         check_size(study.samples.height, study.variants.height, modifier, context)
         if context.dry_run:
-            plan = replace(
-                reading(loaded, context, inputs.n_pcs), held=0, variants=study.variants.height
-            )
+            plan = reading(loaded, context, inputs.n_pcs)
+            plan = replace(plan, held=plan.held * plan.structure, variants=study.variants.height)
             return with_paths(plan, tuning)
         if chosen.variants:
             copies, flips = study.genotypes.dense().T.copy(), study.variants["FLIP"].to_numpy()

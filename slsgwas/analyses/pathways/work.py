@@ -118,14 +118,8 @@ def pathways(
         )
         sets, members = _sets(cohort.study, sizes, context)
         if context.dry_run:
-            plan = NetworkBuilder(cohort.study, network, context).plan(
-                reading(study, context, inputs.n_pcs), cohort.study
-            )
-            return replace(
-                with_paths(plan, tuning, len(members)),
-                fitted=plan.variants / len(members),
-                searches=1,
-            )
+            plan = with_paths(reading(study, context, inputs.n_pcs), tuning, len(members))
+            return replace(plan, fitted=sum(map(len, members.values())) / len(members), searches=1)
         predictors = cohort.predictors(context.pool)
         found = find_signals(cohort, predictors, structure, inputs, context)
         with context.stage("sets"):

@@ -1,5 +1,7 @@
 """The work and tables of `qc`."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -84,7 +86,8 @@ def qc(
         study, structure = load_with_structure(inputs, filters, context)
         checked = apply_filters(study, structure, filters, context)
         if context.dry_run:
-            return reading(checked.study, context, checks.pca_outliers)
+            plan = reading(checked.study, context, checks.pca_outliers)
+            return replace(plan, structure=structure.enabled)
         checked, reports = _check_samples(checked, checks, inputs.n_pcs or DEFAULT_PCS, context)
         with context.stage("qc"):
             samples = checked.samples(context).with_row_index("ROW")
