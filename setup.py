@@ -8,6 +8,7 @@ from setuptools import Extension, setup
 
 C_SOURCES = sorted(map(str, Path("csrc").glob("*.c")))
 HEADERS = sorted(map(str, Path("csrc").glob("*.h")))
+SHARED = "slsgwas.kernels._cython"  # Cython's own helpers, compiled once for all the kernels
 
 extensions = [
     Extension(
@@ -22,8 +23,9 @@ extensions = [
 
 setup(
     ext_modules=cythonize(
-        extensions,
+        [*extensions, Extension(SHARED, [], extra_compile_args=["-g0"])],
         build_dir="build",
+        shared_utility_qualified_name=SHARED,
         compiler_directives={
             "language_level": 3,
             "boundscheck": False,
