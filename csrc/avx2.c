@@ -27,9 +27,20 @@ INLINE bytes quad_values(const uint32_t *tables, words32 codes) {
     const __m256i all = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)tables));
     return (bytes)_mm256_shuffle_epi8(all, (__m256i)((codes & 0x03030303) | 0x0c080400));
 }
+#define PAIRS_LOOP UNROLL
+/* Stops GCC from loading a value again for each use, and from reordering sums until they spill. */
+INLINE bytes in_register(bytes value) {
+    __asm__("" : "+x"(value));
+    return value;
+}
+INLINE shorts pair_products(bytes values, bytes signed_values) {
+    return (shorts)_mm256_maddubs_epi16((__m256i)values, (__m256i)signed_values);
+}
+INLINE ints add_pairs(ints sums, shorts pairs) {
+    return sums + (ints)_mm256_madd_epi16((__m256i)pairs, _mm256_set1_epi16(1));
+}
 INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
-    const __m256i pairs = _mm256_maddubs_epi16((__m256i)values, (__m256i)signed_values);
-    return sums + (ints)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    return add_pairs(sums, pair_products(values, signed_values));
 }
 /* Two products would overflow 16 bits, so the even and the odd bytes go apart. */
 INLINE ints add_wide_products(ints sums, bytes values, bytes signed_values) {

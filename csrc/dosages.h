@@ -105,7 +105,7 @@ TARGET static void dosage_byte_dots(const uintptr_t *rows, const uint8_t *tables
                 }
             }
             byte_tiles(values, count - first, span, vectors + start, length, out + first, count,
-                       n_vectors, 1);
+                       n_vectors, WIDE);
         }
 }
 
@@ -128,7 +128,7 @@ TARGET static void dosage_byte_add(const uintptr_t *rows, const uint8_t *tables,
                 UNROLL for (int k = 0; k < 4; k++) values[q][k] = (bytes)c[k];
             }
             add_tiles((const bytes(*)[4])values, n_quads, factors + first, stride, n_vectors, length,
-                      out + i / 64 * 64 + i % 64 / 4, 1);
+                      out + i / 64 * 64 + i % 64 / 4, WIDE);
         }
     }
 }

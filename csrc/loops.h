@@ -164,21 +164,44 @@ TARGET static void strip_dots(const int64_t *offsets, int64_t count, const int32
     }
 }
 
-/* Values go up to 128 or, if they are `wide`, up to 255. */
-INLINE ints add_any_products(ints sums, bytes values, bytes signed_values, const int wide) {
-    return wide ? add_wide_products(sums, values, signed_values) : add_products(sums, values, signed_values);
+/* The most that a row's values can be. */
+enum { NARROW = 16, USUAL = 128, WIDE = 255 };
+
+INLINE ints add_any_products(ints sums, bytes values, bytes signed_values, const int most) {
+    return most == WIDE ? add_wide_products(sums, values, signed_values)
+                        : add_products(sums, values, signed_values);
 }
 
 /* Four decoded rows against `tile` vectors. */
 INLINE void byte_tile(uint8_t values[4][SEGMENT], int64_t span, const int tile,
-                      const int8_t *vectors, int64_t length, ints out[TILE][4], const int wide) {
+                      const int8_t *vectors, int64_t length, ints out[TILE][4], const int most) {
+#ifdef PAIRS_LOOP /* Eight pairs of narrow products fit 16 bits, which spares most of the widening. */
+    if (most == NARROW) {
+        memset(out, 0, tile * sizeof *out);
+        for (int64_t start = 0; start < span; start += 8 * WIDTH) {
+            shorts pairs[4][TILE] = {0};
+            PAIRS_LOOP for (int64_t k = 0, i = start; k < 8; k++, i += WIDTH)
+                UNROLL for (int r = 0; r < 4; r++) {
+                    const bytes row = in_register(AT(bytes, values[r] + i));
+                    UNROLL for (int v = 0; v < tile; v++)
+                        pairs[r][v] = (shorts)in_register(
+                            (bytes)(pairs[r][v] + pair_products(row, AT(bytes, vectors + v * length + i))));
+                }
+            __asm__("" : : "r"(out) : "memory"); /* or the wide sums would take registers too */
+            UNROLL for (int v = 0; v < tile; v++)
+                UNROLL for (int r = 0; r < 4; r++) out[v][r] = add_pairs(out[v][r], pairs[r][v]);
+            __asm__("" : : "r"(out) : "memory");
+        }
+        return;
+    }
+#endif
     ints sums[4][TILE] = {0};
     int64_t i = 0;
     do {
         UNROLL for (int v = 0; v < tile; v++)
             UNROLL for (int r = 0; r < 4; r++)
                 sums[r][v] = add_any_products(sums[r][v], AT(bytes, values[r] + i),
-                                              AT(bytes, vectors + v * length + i), wide);
+                                              AT(bytes, vectors + v * length + i), most);
     } while ((i += WIDTH) < span);
     UNROLL for (int v = 0; v < tile; v++)
         UNROLL for (int r = 0; r < 4; r++) out[v][r] = sums[r][v];
@@ -187,12 +210,12 @@ INLINE void byte_tile(uint8_t values[4][SEGMENT], int64_t span, const int tile,
 /* The lanes are added in a loop of their own, or GCC would spill the sums within the tile's. */
 INLINE void byte_tiles(uint8_t values[4][SEGMENT], int64_t n_rows, int64_t span,
                        const int8_t *vectors, int64_t length, double *out, int64_t stride,
-                       int64_t n_vectors, const int wide) {
+                       int64_t n_vectors, const int most) {
     _Alignas(64) ints sums[TILE][4];
     for (int64_t first = 0, size; first < n_vectors; first += size) {
 #define TILE_OF(tile)                                         \
     if ((size = (tile)) <= n_vectors - first)                 \
-        byte_tile(values, span, tile, vectors + first * length, length, sums, wide);
+        byte_tile(values, span, tile, vectors + first * length, length, sums, most);
         TILE_OF(TILE) else TILE_OF(MIN(TILE, 4)) else TILE_OF(2) else TILE_OF(1)
         __asm__("" : : "r"(sums) : "memory");
         for (int64_t v = 0; v < size; v++) {
@@ -212,8 +235,10 @@ TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64
     for (int64_t start = 0; start < length; start += SEGMENT)
         for (int64_t first = 0; first < count; first += 4) {
             const int64_t span = MIN(SEGMENT, length - start);
+            int narrow = 1;
             for (int r = 0; r < 4; r++) {
                 const int64_t j = MIN(first + r, count - 1);
+                UNROLL for (int code = 0; code < 4; code++) narrow &= tables[4 * j + code] <= NARROW;
                 const uintptr_t row = rows[j] + start / 4, ahead = rows[MIN(j + 8, count - 1)];
                 uint32_t table;
                 memcpy(&table, tables + 4 * j, 4);
@@ -227,8 +252,9 @@ TARGET static void byte_dots(const uintptr_t *rows, const uint8_t *tables, int64
                     }
                 }
             }
-            byte_tiles(values, count - first, span, vectors + start, length, out + first, count,
-                       n_vectors, 0);
+#define BYTE_TILES(most) \
+    byte_tiles(values, count - first, span, vectors + start, length, out + first, count, n_vectors, most)
+            narrow ? BYTE_TILES(NARROW) : BYTE_TILES(USUAL);
         }
 }
 
@@ -248,7 +274,7 @@ TARGET static void weigh_calls(const uint8_t *row, const uint8_t *table, const i
 
 /* Four vectors of samples, with four rows in each lane, against `tile` vectors of factors. */
 INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, const int8_t *factors,
-                     int64_t stride, int64_t length, int32_t *out, const int wide) {
+                     int64_t stride, int64_t length, int32_t *out, const int most) {
     const words32 zero = {0};
     ints sums[4][TILE];
     UNROLL for (int v = 0; v < tile; v++)
@@ -258,18 +284,18 @@ INLINE void add_tile(const bytes values[][4], int64_t n_quads, const int tile, c
             uint32_t four;
             memcpy(&four, factors + v * stride + 4 * q, 4);
             UNROLL for (int k = 0; k < 4; k++)
-                sums[k][v] = add_any_products(sums[k][v], values[q][k], (bytes)(zero + four), wide);
+                sums[k][v] = add_any_products(sums[k][v], values[q][k], (bytes)(zero + four), most);
         }
     UNROLL for (int v = 0; v < tile; v++)
         UNROLL for (int k = 0; k < 4; k++) AT(ints, out + v * length + 16 * k) = sums[k][v];
 }
 
 INLINE void add_tiles(const bytes values[][4], int64_t n_quads, const int8_t *factors, int64_t stride,
-                      int64_t n_vectors, int64_t length, int32_t *out, const int wide) {
+                      int64_t n_vectors, int64_t length, int32_t *out, const int most) {
     int64_t v = 0;
 #define ADD_TILES_OF(tile)                       \
     for (; v + (tile) <= n_vectors; v += (tile)) \
-        add_tile(values, n_quads, tile, factors + v * stride, stride, length, out + v * length, wide);
+        add_tile(values, n_quads, tile, factors + v * stride, stride, length, out + v * length, most);
     ADD_TILES_OF(TILE) ADD_TILES_OF(2) ADD_TILES_OF(1)
 }
 
@@ -316,7 +342,7 @@ TARGET static void byte_add(const uintptr_t *rows, const uint8_t *tables, int64_
                     UNROLL for (int k = 0; k < 4; k++)
                         values[q][k] = quad_values(table[q], codes[q][k] >> 2 * f);
                 add_tiles((const bytes(*)[4])values, n_quads, factors + first, stride, n_vectors, length,
-                          out + byte / 64 * CHUNK + 64 * f + byte % 64 / 4, 0);
+                          out + byte / 64 * CHUNK + 64 * f + byte % 64 / 4, USUAL);
             }
         }
     }

@@ -7,7 +7,6 @@
 #define TILE 2
 #include "vectors.h"
 
-VECTOR(int16_t, shorts, WIDTH);
 VECTOR(uint16_t, words16, WIDTH);
 
 /* A value's bits as base ^ (low & by_low) ^ (high & by_high) ^ (low & high & by_both). */
@@ -51,10 +50,17 @@ INLINE bytes quad_values(const uint32_t *tables, words32 codes) {
         UNROLL for (int r = 0; r < 4; r++) v[code] |= (tables[r] >> 8 * code & 255) << 8 * r;
     return choose_bytes(split_values(v[0], v[1], v[2], v[3]), codes);
 }
-INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
+#define PAIRS_LOOP _Pragma("GCC unroll 1")
+INLINE bytes in_register(bytes value) { return value; }
+INLINE shorts pair_products(bytes values, bytes signed_values) {
     const words16 a = (words16)values, b = (words16)signed_values;
-    const shorts pairs = (shorts)(a & 255) * ((shorts)(b << 8) >> 8) + (shorts)(a >> 8) * ((shorts)b >> 8);
+    return (shorts)(a & 255) * ((shorts)(b << 8) >> 8) + (shorts)(a >> 8) * ((shorts)b >> 8);
+}
+INLINE ints add_pairs(ints sums, shorts pairs) {
     return sums + ((ints)((words32)pairs << 16) >> 16) + ((ints)pairs >> 16);
+}
+INLINE ints add_products(ints sums, bytes values, bytes signed_values) {
+    return add_pairs(sums, pair_products(values, signed_values));
 }
 /* Two products would overflow 16 bits, so the even and the odd bytes go apart. */
 INLINE ints add_wide_products(ints sums, bytes values, bytes signed_values) {

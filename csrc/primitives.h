@@ -48,7 +48,8 @@ typedef struct {
      * strip s has STRIP weights, for the values from starts[s] on. */
     void (*strip_dots)(const int64_t *offsets, int64_t count, const int32_t *starts,
                        const float *weights, const double *values, double *out);
-    /* out[v][j] = row j . vector v, in exact integers. Tables hold four values up to 128.
+    /* out[v][j] = row j . vector v, in exact integers. Tables hold four values up to 128,
+     * and most processors are quicker if those stay within 16.
      * Field f of byte b of a chunk meets entry 64 f + b. */
     byte_dots_fn byte_dots;
     /* out = weights * (row - 1), laid out as those vectors are. The table holds 0, 1 or 2. */

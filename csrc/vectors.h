@@ -10,6 +10,7 @@ VECTOR(float, floats, WIDTH);
 VECTOR(float, half_floats, WIDTH / 2);
 VECTOR(double, doubles, WIDTH);
 VECTOR(uint8_t, bytes, WIDTH);
+VECTOR(int16_t, shorts, WIDTH);
 VECTOR(int32_t, ints, WIDTH);
 VECTOR(int32_t, four_ints, 16);
 VECTOR(uint32_t, words32, WIDTH);

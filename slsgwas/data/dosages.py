@@ -103,8 +103,12 @@ class NearestCalls:
 class DosagePredictors(PackedPredictors):
     """The same operations, with the tables and the order of samples that dosage rows need."""
 
-    _byte_unit = UNIT
-    _whole_table, _blank_table = (255, 0, 0, 0), (0, 0, 0, 0)
+    _byte_unit = _coarse_unit = UNIT
+    _blank_table = 0, 0, 0, 0
+
+    @staticmethod
+    def _whole_table(unit: int) -> tuple[int, ...]:
+        return 255, 0, 0, 0
 
     @staticmethod
     def _float_places(samples: Ints) -> Ints:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from typing import Literal
 
 import numpy as np
 
@@ -17,8 +18,12 @@ CALLED = np.array([1, 0, 1, 1], np.float32)  # by PLINK's two-bit code
 
 
 FINER = 128
+FEW_MISSING = 0.02  # of the calls
 MOST_COPIED = 2**29  # bytes of columns that are no longer in use
 MOST_ADDED = 2**16  # columns whose integer sums cannot overflow
+
+# The columns, the same as scans round them, or what the rounding of the first loses.
+type Layer = Literal["values", "scan", "lost"]
 
 
 def _transposed(index: Ints, height: int) -> Ints:
@@ -36,8 +41,8 @@ class PackedPredictors(Predictors):
     """
 
     # Integer kernels see this many steps to a copy. Entry 1 of their tables is for a missing call.
-    _byte_unit = 64
-    _whole_table, _blank_table = (128, 0, 64, 0), (64, 0, 64, 64)
+    _byte_unit, _coarse_unit = 64, 8
+    _blank_table = 64, 0, 64, 64
 
     def __init__(self, genotypes: Genotypes, pool: Pool, training: Bools | None = None) -> None:
         self.genotypes = genotypes
@@ -57,12 +62,13 @@ class PackedPredictors(Predictors):
 
         # A second table has what a missing call lost to rounding.
         unit = self._byte_unit
-        rounded = np.rint(unit * self._centres)
-        self._byte_tables = np.tile(np.array(self._whole_table, np.uint8), (self.n_columns, 1))
-        self._byte_tables[:, 1] = unit + rounded
-        self._lost = np.rint(FINER * (unit * self._centres - rounded)).astype(np.int8)
-        slack = abs(rounded / unit - self._centres) * (size - called) * self._scales
-        self._slack = slack.astype(np.float32)
+        self._byte_tables, lost = self._rounded(unit)
+        self._lost = np.rint(FINER * unit * lost).astype(np.int8)
+        # Scans allow for their rounding, so with few missing calls they take the quicker unit.
+        few = called.sum() >= (1 - FEW_MISSING) * size * self.n_columns
+        self._scan_unit = self._coarse_unit if few else unit
+        self._scan_tables, lost = self._rounded(self._scan_unit)
+        self._slack = (abs(lost) * (size - called) * self._scales).astype(np.float32)
         places = self._integer_places(genotypes.samples.astype(np.int64))
         self._byte_places, self._sum_places = places
         self._dither = np.random.default_rng(0).random(self.n_samples, np.float32)
@@ -71,6 +77,17 @@ class PackedPredictors(Predictors):
         self._fields = np.minimum(self._float_places(np.arange(self._length)), self.n_samples - 1)
         self.copy_bytes = self._length // genotypes.per_byte
         self._most_copied = min(pool.memory // 2, MOST_COPIED)
+
+    @staticmethod
+    def _whole_table(unit: int) -> tuple[int, ...]:
+        return 2 * unit, 0, unit, 0
+
+    def _rounded(self, unit: int) -> tuple[Bytes, Floats]:
+        """Byte tables with this many steps to a copy, and the copies that a missing call loses."""
+        rounded = np.rint(unit * self._centres)
+        tables = np.tile(np.array(self._whole_table(unit), np.uint8), (self.n_columns, 1))
+        tables[:, 1] = unit + rounded
+        return tables, self._centres - rounded / unit
 
     @staticmethod
     def _float_places(samples: Ints) -> Ints:
@@ -120,7 +137,7 @@ class PackedPredictors(Predictors):
             totals[v], steps[v] = packed.round_to_bytes(
                 vector, self._dither, self._byte_places, spread[v]
             )
-        products = self._scan(np.arange(self.n_columns), spread, totals, steps, 1, pool)
+        products = self._scan(np.arange(self.n_columns), spread, totals, steps, 1, pool, "scan")
         return [
             Scan(products[v], 4 * step * self.n_samples**0.5, 127 * step, self._slack)
             for v, step in enumerate(steps.tolist())
@@ -135,13 +152,14 @@ class PackedPredictors(Predictors):
             totals, steps = packed.to_digits(
                 vectors, self._byte_places, first := spread[: len(vectors)]
             )
-            products += self._scan(ids, first, totals, steps, 1, pool, True)
+            products += self._scan(ids, first, totals, steps, 1, pool, "lost")
         return products
 
-    def _layer(self, rows: Ints, lost: bool) -> tuple[Bytes, Floats, Floats]:
-        """Byte tables, centres and scales: of the columns, or of what their rounding lost."""
-        if not lost:
-            return self._byte_tables.take(rows, 0), self._centres[rows], self._scales[rows]
+    def _layer(self, rows: Ints, layer: Layer) -> tuple[Bytes, Floats, Floats]:
+        """Byte tables, centres and scales."""
+        if layer != "lost":
+            whole = self._scan_tables if layer == "scan" else self._byte_tables
+            return whole.take(rows, 0), self._centres[rows], self._scales[rows]
         tables = np.tile(np.array(self._blank_table, np.uint8), (len(rows), 1))
         tables[:, 1] = self._byte_unit + self._lost[rows].astype(np.int16)
         return tables, np.zeros(len(rows)), self._scales[rows] / FINER
@@ -154,7 +172,7 @@ class PackedPredictors(Predictors):
         steps: Floats,
         digits: int,
         pool: Pool,
-        lost: bool = False,
+        layer: Layer = "values",
     ) -> Floats:
         pool.require(4 * len(ids) * len(spread) // digits, f"A pass over {len(ids):,} SNPs")
         products = np.empty((len(spread) // digits, len(ids)), np.float32)
@@ -163,12 +181,12 @@ class PackedPredictors(Predictors):
             rows = ids[run]
             packed.scan(
                 self.genotypes.addresses(rows),
-                *self._layer(rows, lost),
+                *self._layer(rows, layer),
                 spread,
                 totals,
                 steps,
                 products[:, run],
-                self._byte_unit,
+                self._scan_unit if layer == "scan" else self._byte_unit,
             )
 
         pool.map(scan_run, self.runs(len(ids)))
@@ -178,17 +196,17 @@ class PackedPredictors(Predictors):
         result = np.zeros((len(factors), self.n_samples), np.float32)
         for start in range(0, len(ids), MOST_ADDED):
             part = slice(start, start + MOST_ADDED)
-            self._add(factors[:, part], ids[part], result, pool, digits)
+            self._add(factors[:, part], ids[part], result, pool, digits, "values")
             if digits > 2:
-                self._add(factors[:, part], ids[part], result, pool, 1, True)
+                self._add(factors[:, part], ids[part], result, pool, 1, "lost")
         return result
 
     def _add(
-        self, factors: Floats, ids: Ints, out: Floats, pool: Pool, digits: int, lost: bool = False
+        self, factors: Floats, ids: Ints, out: Floats, pool: Pool, digits: int, layer: Layer
     ) -> None:
         """Sums are exact integers, so it does not matter how the threads share the columns."""
         whole = np.empty((digits * len(factors), len(ids) + -len(ids) % 4), np.int8)
-        tables, centres, scales = self._layer(ids, lost)
+        tables, centres, scales = self._layer(ids, layer)
         scaled = np.multiply(factors, scales, dtype=np.float32, order="C")
         totals, steps = packed.to_digits(scaled, np.arange(len(ids)), whole)
         runs = self.runs(len(ids))

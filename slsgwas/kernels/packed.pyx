@@ -124,7 +124,7 @@ def scan(const uintptr_t[::1] rows, const uint8_t[:, ::1] tables, const double[:
          const double[::1] steps, float[:, :] out, int64_t unit):
     """out[v, j] = steps[v] * scales[j] * (tables[j][row j] / unit - 1 - centres[j]) . vectors[v]
 
-    The `unit` is 64 for packed rows, and DOSAGE_UNIT for dosage rows.
+    The `unit` is up to 64 for packed rows, and DOSAGE_UNIT for dosage rows.
     With fewer rows in `out` than vectors, each row is the sum for a run of them: its digits.
     """
     cdef int64_t n_vectors = vectors.shape[0], digits = n_vectors // out.shape[0], block, first, count, j, v, d

@@ -69,8 +69,9 @@ def test_regressions_with_any_number_of_terms(n, n_covariates):
 
 
 @pytest.mark.parametrize("n", COUNTS)
-def test_scans_keep_their_bound_whatever_the_batch(n, pool):
-    copies = random_genotypes(n, 70, seed=n, missing=0.1)
+@pytest.mark.parametrize("missing", [0.01, 0.1])
+def test_scans_keep_their_bound_whatever_the_batch(n, missing, pool):
+    copies = random_genotypes(n, 70, seed=n, missing=missing)
     predictors = PackedPredictors(packed(copies), pool)
     vectors = np.random.default_rng(n).normal(0.3, 1, (9, n))
     padded = list(as_vectors(vectors))
@@ -78,6 +79,14 @@ def test_scans_keep_their_bound_whatever_the_batch(n, pool):
     for scan, vector, exact in zip(scans, padded, vectors @ standardised(copies)[0], strict=True):
         assert (abs(scan.products - exact) <= scan.margin + scan.peak * scan.slack).all()
         assert np.array_equal(predictors.scan([vector], pool)[0].products, scan.products)
+
+
+@pytest.mark.parametrize("sign", [-1, 1])
+def test_the_largest_products_of_a_scan_do_not_overflow(sign, pool):
+    copies, vector = np.full((5000, 6), 2.0), np.full((1, 5000), sign * 1.0)
+    copies[:10], vector[0, :10] = 0, -sign
+    (scan,) = PackedPredictors(packed(copies), pool).scan(list(as_vectors(vector)), pool)
+    np.testing.assert_allclose(scan.products, vector[0] @ standardised(copies)[0], rtol=1e-4)
 
 
 @pytest.mark.parametrize("n", COUNTS)
