@@ -14,6 +14,7 @@ from slsgwas.kernels.primitives import row_addresses
 from slsgwas.runtime import memory
 
 BATCH_BYTES = 2**20  # one column in use keeps its whole batch
+FEW_BYTES = 2**23  # are copied sooner in one go than on demand
 
 
 @dataclass(eq=False)
@@ -31,10 +32,14 @@ class Copies:
         self._owners = np.full(n_columns, None)
         self._batches: list[_Batch] = []
         self._lock = threading.RLock()
+        self._all_at_once = n_columns * width < min(FEW_BYTES, most, memory.spare() / 4)
         memory.add_cache(self)
 
     def get(self, ids: Ints, copy: Callable[[Ints], Bytes]) -> tuple[Ints, object]:
         """Each column's address, and what keeps them there. `copy` makes the absent ones."""
+        if self._all_at_once:
+            self._all_at_once = False
+            self.get(np.arange(len(self._addresses)), copy)
         addresses, owners = self._held(ids)
         if not (absent := len(ids) - np.count_nonzero(addresses)):
             return addresses, owners

@@ -13,7 +13,7 @@ import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple, Protocol
 
 lazy import psutil  # type: ignore[import-untyped]
@@ -55,14 +55,17 @@ class Bound:
     scratch: int = LATE_IMPORTS  # the most that a step on whole tables takes for a moment
     expected: int = 0  # the forecast for the whole run
 
-    @property
+    @cached_property
+    def _ulimits(self) -> list[int]:
+        return [resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA)]
+
+    @cached_property
     def margin(self) -> int:
         return int(MARGIN + MARGIN_PER_THREAD * self.threads + MARGIN_SHARE * self.size)
 
     def tightest(self, wanted: float) -> Limit:
         """The limit that leaves least. Where that is ample for `wanted`, it may be understated."""
-        space, data = (resource.getrlimit(k)[0] for k in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
-        least = self.size - peak()
+        (space, data), least = self._ulimits, self.size - peak()
         if space == data == resource.RLIM_INFINITY and least > max(self.size / 2, wanted):
             return Limit(least, self.size, self.flag)  # which spares the import of psutil
         now, blas = _usage(), ADDRESSES_PER_THREAD * self.threads

@@ -60,7 +60,7 @@ def test_streamed_columns_outlive_the_store_and_other_windows(mode, tmp_path, po
 
 
 def test_shedding_keeps_only_the_copies_in_use():
-    made, copies = [], Copies(10, 64, 2**20)
+    made, copies = [], Copies(10**6, 64, 2**20)
 
     def copy(ids):
         made.extend(ids.tolist())
@@ -74,6 +74,18 @@ def test_shedding_keeps_only_the_copies_in_use():
     copies.shed()
     copies.get(np.array([1]), copy)
     assert made == [1, 2, 3, 3, 1]
+
+
+def test_a_small_matrix_is_copied_in_one_go():
+    calls, copies = [], Copies(10, 64, 2**20)
+
+    def copy(ids):
+        calls.append(ids.tolist())
+        return np.zeros((len(ids), 64), np.uint8)
+
+    (seventh,), (third,) = (copies.get(np.array([column]), copy)[0] for column in (7, 3))
+    assert calls == [list(range(10))]
+    assert seventh - third == 4 * 64
 
 
 class Meddler(api.Observer):
