@@ -65,6 +65,18 @@ def every_command(trial: Trial) -> Iterator[Check]:
         yield measured(trial, str(words[0]), *words, limit=limit)
 
 
+def within_budgets(budgets: Sequence[int], trial: Trial) -> Iterator[Check]:
+    """Default fits, which must keep each --memory and give the same tables."""
+    study = ["--bfile", trial.bfile, *(["--covar", trial.covar] if trial.covar else [])]
+    tables = set()
+    yield HEADER
+    for budget in budgets:
+        yield measured(trial, f"--memory {budget}", "fit", *study, "--memory", budget, limit=budget)
+        names = ("signals", "effects", "tuning")
+        tables.add(tuple(Path(f"{trial.out}.{name}.tsv").read_bytes() for name in names))
+    yield Check("the same tables", len(tables) == 1)
+
+
 def gene_sets(trial: Trial) -> list[object]:
     """The flags for made-up sets of genes, each gene a run of SNPs."""
     bim = [line.split() for line in Path(f"{trial.bfile}.bim").read_text().splitlines()]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import bolt, inputs, paths, peers
-from benchmarks.commands import every_command, variations
+from benchmarks.commands import every_command, variations, within_budgets
 from benchmarks.trial import Check, Measurement, Trial
 
 MIN_R = 0.447
@@ -169,6 +169,10 @@ ROWS = {
     "fit": Row(released_fit, {"pathway": 0.75, "genome": 0.75, "biobank": 1.5}, threads=2),
     "threads": Row(threads, {"genome": 1.8, "cohort": 1.8}, threads=2),
     "commands": Row(every_command, dict.fromkeys(LARGE), threads=2),
+    "budgets": Row(partial(within_budgets, (400, 550)), dict.fromkeys(LARGE[1:]), threads=2),
+    "budgets-mixed": Row(
+        partial(within_budgets, (250, 350)), {"survey": None}, threads=2, cohort={"mixed": True}
+    ),
     "variations": Row(variations, dict.fromkeys(["pathway", "genome"]), threads=2),
     "help": Row(start_up, {"small": None}, quick=True),
 }

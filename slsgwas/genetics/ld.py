@@ -13,7 +13,7 @@ from slsgwas.data.variants import Edges
 from slsgwas.kernels.graph import Graph
 from slsgwas.runtime.pool import Pool
 
-BYTES_AS_FOUND, BYTES_IN_GRAPH = 12, 16  # of an edge, which is in both forms for a moment
+BYTES_AS_FOUND, BYTES_IN_GRAPH = 12, 16  # of an edge
 SAMPLED_TILES = 48
 
 
@@ -38,10 +38,13 @@ def edge_weights(r: Floats, power: float) -> Floats:
 
 def network(genotypes: Matrix, ends: Ints, cutoff: float, power: float, pool: Pool) -> Graph:
     """The graph of `linked_pairs`, with `edge_weights`."""
-    batches = linked_pairs(genotypes, ends, cutoff, pool, BYTES_IN_GRAPH)
+    # The graph fills as the batches go, so only a window's edges are in both forms at once.
+    both = min(2 * (ends - np.arange(len(ends))).max(initial=0) / max(len(ends), 1), 1)
+    further = BYTES_IN_GRAPH - int((1 - both) * BYTES_AS_FOUND)
+    batches = linked_pairs(genotypes, ends, cutoff, pool, further)
     for edges in batches:
         edges.values[:] = edge_weights(edges.values, power)
-    return Graph.from_edges(len(ends), batches)
+    return Graph.from_edges(len(ends), batches, pool.poll)
 
 
 def correlations(genotypes: Matrix, left: Ints, right: Ints) -> Floats:

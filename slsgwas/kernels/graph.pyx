@@ -33,10 +33,11 @@ cdef class Graph:
                        np.asarray(self.degrees))
 
     @staticmethod
-    def from_edges(int64_t n_nodes, list batches):
+    def from_edges(int64_t n_nodes, list batches, poll=None):
         """Build from (left, right, weight) batches, emptying the list to save memory.
 
         Each node's neighbours must come in rising order, as they do in sorted edges.
+        `poll` is called before each batch.
         """
         offsets = np.zeros(n_nodes + 2, np.int64)
         cdef int64_t[::1] cursor = offsets
@@ -54,6 +55,8 @@ cdef class Graph:
         batches.reverse()
         while batches:
             left, right, weight = batches.pop()
+            if poll is not None:
+                poll()
             with nogil:
                 for i in range(left.shape[0]):
                     for side in range(2):

@@ -22,7 +22,10 @@ CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 # For each of --threads we start one and polars up to three, besides those it always starts.
 THREADS_PER_THREAD, THREADS_OF_POLARS = 4, 3
 STACK_BYTES, M_ARENA_MAX = 2 * MB, -8
-POLARS_ALLOCATOR = "narenas:1,retain:false,background_thread:false"
+# Freed pages go back at once. Otherwise they would stay for as long as polars is idle.
+POLARS_ALLOCATOR = (
+    "narenas:1,retain:false,background_thread:false,dirty_decay_ms:0,muzzy_decay_ms:0"
+)
 OLD_PROCESSOR = "Missing required CPU features"
 _LEAST_LIMITS = [
     (resource.RLIMIT_AS, "ulimit -v", 480 * MB),

@@ -161,6 +161,7 @@ def fit(
         with context.stage("prepare"):
             predictors = cohort.predictors(context.pool)
         found = find_signals(cohort, predictors, structure, inputs, context)
+        del structure  # room for the network
         models = fit_cohort(
             cohort,
             predictors,

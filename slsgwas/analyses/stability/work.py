@@ -95,6 +95,7 @@ def stability(
     def work(context: Context) -> StabilityResult | Plan:
         (study, structure), n_halves = load_to_model(inputs, filters, context), 2 * settings.pairs
         cohort = arrange(study, structure, settings.fold_groups, context)
+        del structure  # room for the network
         (penalty,) = penalties_of(settings.tuning, cohort.response)[settings.penalty]
         check_halves(cohort, context.seed, n_halves)
         if not network.all_pairs:
