@@ -69,6 +69,7 @@ class Context:
         start, before = time.perf_counter(), sum(self.seconds.values())
         clear_the_way()
         yield
+        clear_the_way()  # for the tables that are built between stages
         inner = 0 if name == "total" else sum(self.seconds.values()) - before
         self.seconds[name] = self.seconds.get(name, 0) + time.perf_counter() - start - inner
 
