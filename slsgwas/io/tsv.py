@@ -14,7 +14,7 @@ _FORMULA = r"""'*"?(?:[=@]|[-+](?:[^\d.]|[\d.]+[^\d.eE]|[\d.]+[eE][-+]?\d*[^-+\d
 
 def tsv(
     frames: Iterable[pl.DataFrame], *, header: bool = True, verbatim: bool = False
-) -> Iterator[memoryview]:
+) -> Iterator[bytes]:
     """A tab-separated table from one or more slices of it.
 
     Floats are written with the fewest digits that read back exactly; null and NaN as NA. Text is
@@ -32,7 +32,7 @@ def tsv(
                 buffer, separator="\t", null_value="NA", quote_style="never", include_header=header
             )
             header = False
-            yield buffer.getbuffer()
+            yield buffer.getvalue()
 
 
 def rounded(table: pl.DataFrame) -> pl.DataFrame:
