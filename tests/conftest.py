@@ -1,13 +1,9 @@
-import os
 import signal
 from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("support")
-
-# The workers already fill the cores, so BLAS's own threads would only spin.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 # A shell's background job ignores Ctrl-C, and so would every command that a test starts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
